@@ -1,0 +1,63 @@
+"""Value-based reinforcement learning on Swingy Monkey, massively parallel in JAX.
+
+Names are imported when first used, so that the command's help and the course's class start without JAX.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+if TYPE_CHECKING:
+    from swingy_jax.api.evaluating import evaluate as evaluate
+    from swingy_jax.api.training import sweep as sweep
+    from swingy_jax.api.training import train as train
+    from swingy_jax.game.env import Env as Env
+    from swingy_jax.game.rollout import rollout as rollout
+    from swingy_jax.runs.run import load_policy as load_policy
+    from swingy_jax.solver import solve as solve
+
+_HOMES = {
+    "Cause": "game.rules",
+    "Env": "game.env",
+    "Features": "features.encoding",
+    "NextState": "learners.targets",
+    "Rules": "game.rules",
+    "Run": "runs.run",
+    "SwingyError": "errors",
+    "bench": "benchmarks",
+    "evaluate": "api.evaluating",
+    "join_cluster": "training.devices",
+    "load_policy": "runs.run",
+    "load_run": "runs.run",
+    "play": "api.playing",
+    "policy_map": "api.pictures",
+    "record": "api.recording",
+    "register": "parts",
+    "replay": "api.replaying",
+    "report": "api.reporting",
+    "rollout": "game.rollout",
+    "solve": "solver",
+    "sweep": "api.training",
+    "train": "api.training",
+    "use_all_cores": "training.devices",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+gymnasium.register(
+    "SwingyMonkey-v0",
+    entry_point="swingy_jax.adapters.gym_env:SwingyMonkeyEnv",
+    vector_entry_point="swingy_jax.adapters.gym_vector:SwingyMonkeyVectorEnv",
+    max_episode_steps=10_000,
+)

@@ -1,0 +1,3 @@
+from swingy_jax.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The game behind other interfaces: the course's class, and Gymnasium."""

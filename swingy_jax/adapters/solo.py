@@ -1,0 +1,93 @@
+"""One game in plain Python, on the same rules as the JAX game, drawing from NumPy in the original's order."""
+
+from collections import deque
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from swingy_jax.game.rules import (
+    LAST_OBSERVED_AGE,
+    MIN_SPACING,
+    SPACING_EXTRA_CHANCE,
+    Draws,
+    Rules,
+    fly,
+    gap_bottom,
+    gap_places,
+    judge,
+    new_game,
+    observe,
+    spacing,
+    turn_to_next_tree,
+)
+
+if TYPE_CHECKING:
+    from swingy_render.recording import Recording
+    from swingy_render.scene import Scene
+
+_TICKS_ON_SCREEN = 8
+
+
+class Solo:
+    """`random` is a NumPy generator, or the module `numpy.random`. Unless told to `remember`, it keeps only enough to draw."""
+
+    def __init__(self, rules: Rules, random: Any, remember: bool = False) -> None:
+        self.rules, self.random = rules, random
+        self.game = new_game(int(random.choice(rules.gravities)), 0)
+        self.cause = self.ticks = 0
+        self.spacing = 0  # ticks from the observed tree to the next; 0 until there is a tree
+        self.next_tree: tuple[int, int] | None = None  # its gap and its own spacing, once it has appeared
+        self.past: deque[tuple[Any, bool]] = deque(maxlen=None if remember else _TICKS_ON_SCREEN)
+
+    def plant(self) -> None:
+        """The start of a tick: a tree that is due appears."""
+        if self.game.age != self.spacing or self.next_tree or self.cause:
+            return
+        own_spacing = spacing(int(self.random.geometric(SPACING_EXTRA_CHANCE)))
+        gap_bot = gap_bottom(self.rules.gap, int(self.random.random() * gap_places(self.rules.gap)))
+        if self.spacing < MIN_SPACING:
+            self.game, self.spacing = self.game._replace(gap_bot=gap_bot), own_spacing
+        else:
+            self.next_tree = gap_bot, own_spacing
+            self._turn()
+
+    def _turn(self) -> None:
+        if self.next_tree and self.game.age > LAST_OBSERVED_AGE:
+            self.game = turn_to_next_tree(self.game, Draws(0, self.next_tree[0], self.spacing), self.cause > 0)
+            self.spacing, self.next_tree = self.next_tree[1], None
+
+    def move(self, jump: bool) -> float:
+        """The rest of a tick, which gives its reward."""
+        self.past.append((self.game, jump))
+        self.ticks += 1
+        self.game = fly(self.game, jump, int(self.random.poisson(self.rules.jump_mean)) if jump else 0)
+        reward, self.cause = judge(self.rules, self.game)
+        if self.next_tree:
+            self._turn()
+        return reward + 0.0  # never −0.0
+
+    def step(self, jump: bool) -> float:
+        """Move, and start the next tick."""
+        reward = self.move(jump)
+        self.plant()
+        return reward
+
+    def recording(self, label: str = "", ticks: int | None = None) -> "Recording":
+        """All the ticks that are remembered, or the last few."""
+        from swingy_jax.recordings import track_of
+        from swingy_render.recording import Recording
+
+        past = list(self.past) if ticks is None else [self.past[-back] for back in range(min(ticks, len(self.past)), 0, -1)]
+        observations = np.array([observe(self.rules, game) for game in [*(game for game, _ in past), self.game]])
+        actions = np.array([jump for _, jump in past])
+        return Recording([track_of(label, int(self.game.gravity), observations, actions, self.cause)])
+
+    def scene(self, label: str = "", share: float = 1) -> "Scene":
+        """The screen now, or only `share` of the way through the latest tick."""
+        from swingy_render.scene import Film
+
+        film = Film(self.recording(label, _TICKS_ON_SCREEN))
+        scene = film.scene(film.ticks - 1 + share)
+        # The scenery scrolls with time, which the short film has lost count of.
+        ticks = self.ticks - (1 - share) * bool(self.ticks)
+        return scene._replace(time=ticks, monkeys=[scene.monkeys[0]._replace(score=self.game.score)])

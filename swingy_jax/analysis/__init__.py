@@ -1,0 +1,1 @@
+"""Statistics with the seed as the unit, figures, tables and the report."""

@@ -1,0 +1,68 @@
+"""`play`: a person at the keyboard."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pygame
+
+from swingy_jax.adapters.solo import Solo
+from swingy_jax.errors import SwingyError, whole_number
+from swingy_jax.game.rules import Rules
+from swingy_jax.recordings import check_suffix, render_errors, write
+from swingy_render.recording import SUFFIX
+from swingy_render.scene import TICKS_A_SECOND
+from swingy_render.window import FRAMES_A_SECOND, LiveWindow
+
+_JUMP_KEYS = {pygame.K_SPACE, pygame.K_UP}
+
+
+def play(out: str | os.PathLike[str] | None = None, *, rules: Rules | None = None, seed: int | None = None) -> list[int]:
+    """Play until the window is closed, and return the scores. S saves a game; `out` gets the best one."""
+    rules = rules or Rules()
+    if out is not None:
+        check_suffix(Path(out))
+        if Path(out).exists():
+            raise SwingyError(f"{out} already exists")
+    random = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0, 2**32 - 1))
+    with render_errors():
+        window = LiveWindow()
+    games: list[Solo] = []
+    try:
+        while not window.closed:
+            game = Solo(rules, random, remember=True)
+            game.plant()
+            if _wait(window, game, "SPACE jumps, and starts the game.  ESC quits."):
+                games.append(game)
+                _play(window, game)
+                _wait(window, game, "ENTER plays again.  S saves this game.  ESC quits.", over=True)
+    finally:
+        window.close()
+        if out is not None and games:
+            write(max(games, key=lambda game: game.game.score).recording("player"), Path(out))
+    return [game.game.score for game in games]
+
+
+def _wait(window: LiveWindow, game: Solo, message: str, over: bool = False) -> bool:
+    """Show the game as it stands until a key moves on. False if the window is closed instead."""
+    clock, scene = pygame.time.Clock(), game.scene()
+    while not window.closed:
+        window.show(scene, message)
+        keys = set(window.pressed())
+        if keys & ({pygame.K_RETURN} if over else _JUMP_KEYS):
+            return True
+        if over and pygame.K_s in keys:
+            path = next(path for number in range(1, 10**6) if not (path := Path(f"game-{number}{SUFFIX}")).exists())
+            write(game.recording("player"), path)
+            message = f"Saved {path}.  ENTER plays again.  ESC quits."
+        clock.tick(FRAMES_A_SECOND)
+    return False
+
+
+def _play(window: LiveWindow, game: Solo) -> None:
+    clock, frames = pygame.time.Clock(), FRAMES_A_SECOND // TICKS_A_SECOND
+    while not (game.cause or window.closed):
+        game.step(bool(_JUMP_KEYS.intersection(window.pressed())))
+        for frame in range(1, frames + 1):
+            window.show(game.scene(share=frame / frames))
+            clock.tick(FRAMES_A_SECOND)

@@ -1,0 +1,67 @@
+"""`swingy eval`, `solve`, `map` and `bench`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import swingy_jax as sj
+from swingy_jax.cli.common import WHOLE, given, json_option, player_options, print_json, rule_options, start_jax, with_rules
+
+_gravities = click.option("--gravity", type=WHOLE, multiple=True, help="A gravity to use; may be repeated.")
+
+
+def _show(result: Any, as_json: bool) -> None:
+    print_json(result.to_json()) if as_json else click.echo(result)
+
+
+@click.command("eval")
+@click.argument("run")
+@click.option("--exact", is_flag=True, help="Compute the expected score, instead of playing.")
+@click.option("--games", type=WHOLE, help="Games for each seed and gravity.  [default: 2048 between the seeds]")
+@click.option("--max-trees", type=WHOLE, help="Cut a game off at this score.  [default: 1000]")
+@click.option("--game-seed", type=WHOLE, help="Play other games.  [default: 0]")
+@_gravities
+@rule_options
+@player_options
+@json_option
+def evaluate(run: str, as_json: bool, plugins: tuple[Path, ...], **values: Any) -> None:
+    """Measure the greedy policy of RUN, a run folder or `optimal`."""
+    start_jax(plugins)
+    _show(sj.evaluate(run, progress=True, **with_rules(run, values)), as_json)
+
+
+@click.command()
+@_gravities
+@rule_options
+@click.option("--gamma", type=float, help="Maximise discounted reward, instead of the score.")
+@click.option("--method", type=click.Choice(["value", "policy"], case_sensitive=False), help="Which iteration.  [default: value]")
+@json_option
+def solve(as_json: bool, **values: Any) -> None:
+    """Compute the best possible play."""
+    start_jax()
+    _show(sj.solve(**given(values)), as_json)
+
+
+@click.command("map")
+@click.argument("run")
+@click.option("--out", type=click.Path(path_type=Path), help="The PNG to write.  [default: map.png]")
+@click.option("--gravity", type=WHOLE, help="[default: the lowest]")
+@click.option("--gap-bottom", type=WHOLE, help="The height of the gap's lower edge.  [default: the middle one]")
+@click.option("--velocity", type=WHOLE, help="The monkey's velocity.  [default: -8]")
+@rule_options
+@player_options
+def policy_map(run: str, plugins: tuple[Path, ...], **values: Any) -> None:
+    """Draw where RUN jumps, beside the optimum, with its costly mistakes."""
+    start_jax(plugins)
+    click.echo(f"Wrote {sj.policy_map(run, **with_rules(run, values))}")
+
+
+@click.command()
+@json_option
+def bench(as_json: bool) -> None:
+    """Time this machine, beside a C loop and Gymnasium's CartPole."""
+    _show(sj.bench(progress=True), as_json)
+
+
+COMMANDS = (evaluate, solve, policy_map, bench)

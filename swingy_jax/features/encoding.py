@@ -1,0 +1,117 @@
+"""Features with their ranges, and the encodings of them that value functions take."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from swingy_jax.errors import SwingyError
+from swingy_jax.game.worlds import gravity_place
+
+DEFAULT_BINS, MAX_EXACT_BINS = 12, 64
+# XLA multiplies by a reciprocal, which can leave a whole number just short of its bin's edge.
+_NUDGE = 2.0**-12
+
+
+@dataclasses.dataclass(frozen=True)
+class Features:
+    """A function from observations to features on the last axis, and the range of each feature.
+
+    A table cuts the range from `low` up to `high` into equal `bins`. Values outside it count in the end bins.
+    """
+
+    function: Callable[[Array], Any]
+    low: Sequence[float]
+    high: Sequence[float]
+    bins: Sequence[int]
+    with_gravity: bool = False  # adds gravity as a last feature, with a bin for each gravity in play
+    truncate_to: int = 0  # a table first rounds toward zero to a multiple of this, as the 2019 report did
+
+    def __post_init__(self) -> None:
+        for name in ("low", "high", "bins"):
+            object.__setattr__(self, name, tuple(np.asarray(getattr(self, name)).ravel().tolist()))
+        if not len(self.low) == len(self.high) == len(self.bins):
+            raise SwingyError("features need as many lows as highs and bins")
+        if not all(-math.inf < low < high < math.inf and bins >= 1 for low, high, bins in self._axes):
+            raise SwingyError("each feature needs a finite low below its high, and at least one bin")
+
+    @property
+    def __name__(self) -> str:
+        return getattr(self.function, "__name__", "features")
+
+    @property
+    def _axes(self) -> list[tuple[float, float, int]]:
+        return list(zip(self.low, self.high, self.bins, strict=True))
+
+    def __call__(self, observations: Array) -> list[Array]:
+        columns = _columns(self.function(observations), observations)
+        if len(columns) != len(self.bins):
+            raise SwingyError(f"{self.__name__} gives {len(columns)} features, but has ranges for {len(self.bins)}")
+        return columns
+
+    @classmethod
+    def measured(cls, function: Callable[[Array], Any], observations: Array) -> "Features":
+        """Take the ranges from a sample. A feature with few whole values gets a bin for each."""
+        axes = []
+        for column in map(np.asarray, _columns(function(observations), observations)):
+            if not np.isfinite(column).all():
+                raise SwingyError(f"feature {len(axes)} is infinite or NaN for some observations")
+            low, high = float(column.min()), float(column.max())
+            exact = low == high or ((column % 1 == 0).all() and high - low < MAX_EXACT_BINS)
+            axes.append((low, high + 1, round(high - low) + 1) if exact else (low, high, DEFAULT_BINS))
+        lows, highs, bins = zip(*axes, strict=True)
+        return cls(function, lows, highs, bins)
+
+    def with_bins(self, bins: Sequence[int]) -> "Features":
+        if len(bins) not in (1, len(self.bins)):
+            raise SwingyError(f"bins needs one number, or one for each of the {len(self.bins)} features")
+        return dataclasses.replace(self, bins=np.broadcast_to(bins, len(self.bins)).tolist(), truncate_to=0)
+
+    def raw(self, observations: Array) -> Array:
+        return jnp.stack(self(observations) + self.with_gravity * [observations[..., -1]], axis=-1)
+
+    def scaled(self, observations: Array) -> Array:
+        """Each feature's range becomes −1 to 1."""
+        columns = [
+            (column - (low + high) / 2) * (2 / (high - low))
+            for column, (low, high, _) in zip(self(observations), self._axes, strict=True)
+        ]
+        return jnp.stack(columns + self.with_gravity * [observations[..., -1] / 2 - 1], axis=-1)
+
+    def cell_count(self, gravities: int, tilings: int) -> int:
+        shifted = tilings > 1
+        return tilings * math.prod(bins + shifted for bins in self.bins) * (gravities if self.with_gravity else 1)
+
+    def cells(self, observations: Array, gravities: tuple[Any, ...], tilings: int) -> Array:
+        """The active cell of each tiling, on a new first axis. A table is a single tiling.
+
+        Tiling t is shifted by t × (1, 3, 5, …) / tilings of a bin (Sutton and Barto, section 9.5.4).
+        """
+        tiling = np.arange(tilings, dtype=np.int32).reshape((tilings,) + (1,) * (observations.ndim - 1))
+        cell = jnp.asarray(tiling)
+        if self.with_gravity:
+            cell = cell * len(gravities) + gravity_place(gravities, observations[..., -1])[None]
+        for axis, (column, (low, high, bins)) in enumerate(zip(self(observations), self._axes, strict=True)):
+            if self.truncate_to and tilings == 1:
+                column = jnp.trunc(column * ((1 + _NUDGE) / self.truncate_to)) * self.truncate_to
+            shift = (tiling * (2 * axis + 1) % tilings / tilings + _NUDGE).astype(np.float32)
+            position = (column[None] - low) * (bins / (high - low)) + shift
+            size = bins + (tilings > 1)
+            # Clipped last, as a whole number, so that not even a NaN can point outside the table.
+            cell = cell * size + jnp.clip(position.astype(jnp.int32), 0, size - 1)
+        return cell
+
+
+def _columns(features: Any, observations: Array) -> list[Array]:
+    """One float array for each feature, from a list of them or from an array with them on its last axis."""
+    if not isinstance(features, list | tuple):
+        features = jnp.asarray(features)
+        features = jnp.unstack(features, axis=-1) if features.ndim == observations.ndim else [features]
+    columns = [jnp.asarray(column, jnp.float32) for column in features]
+    if not columns or any(column.shape != observations.shape[:-1] for column in columns):
+        raise SwingyError("a feature function must give each observation its features, on the last axis")
+    return columns

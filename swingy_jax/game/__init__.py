@@ -1,0 +1,1 @@
+"""The game: its rules, its random draws, and ways to play it in bulk."""

@@ -1,0 +1,61 @@
+"""The fast path: many games under one policy, keeping totals alone."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from swingy_jax.compiling import wide_jit
+from swingy_jax.errors import whole_number
+from swingy_jax.game.noise import Noise, Purpose
+from swingy_jax.game.policies import Policy, PolicyFunction, as_policy
+from swingy_jax.game.rules import Rules
+from swingy_jax.game.worlds import Jungle, World, with_history
+
+MAX_GAMES, MAX_TICKS = 2**24, 2**31 - 1
+
+
+class Totals(NamedTuple):
+    """Counts for each of the parallel games, restarts included. The sums are taken on the host, in 64 bits."""
+
+    trees_by_game: Array
+    deaths_by_game: Array
+
+    @property
+    def trees(self) -> Any:
+        return np.asarray(self.trees_by_game).sum(axis=-1, dtype=np.int64)
+
+    @property
+    def deaths(self) -> Any:
+        return np.asarray(self.deaths_by_game).sum(axis=-1, dtype=np.int64)
+
+
+def rollout(
+    policy: PolicyFunction, key: Array, games: int = 4096, ticks: int = 10_000, rules: Rules | None = None
+) -> Totals:
+    """Play `games` games side by side for `ticks` ticks each. A game that ends is replaced by a new one.
+
+    The `rules` are by default those that a learned policy was trained under, with no cap, or else the course's.
+    """
+    games, ticks = whole_number("games", games, 1, MAX_GAMES), whole_number("ticks", ticks, 0, MAX_TICKS)
+    player = as_policy(policy, games)
+    return _rollout(with_history(Jungle.of(rules or player.rules), player.history), player, key, games, ticks)
+
+
+@functools.partial(wide_jit, static_argnames="games")
+def _rollout(world: World, policy: Policy, key: Array, games: int, ticks: Array) -> Totals:
+    noise = Noise.from_key(key)
+
+    def play(tick: Array, carry: tuple[Any, Totals]) -> tuple[Any, Totals]:
+        state, (trees, deaths) = carry
+        action = policy(world.observe(state))
+        state, step = world.step(state, action, noise.at(Purpose.EVALUATION).at(tick).spread(games))
+        counted = step.terminated | step.truncated | (tick == ticks - 1)
+        return state, Totals(trees + counted * step.score, deaths + step.terminated)
+
+    state = world.reset(noise.at(Purpose.FIRST_GAMES).spread(games))
+    zeros = jnp.zeros(games, jnp.int32)
+    return jax.lax.fori_loop(0, ticks, play, (state, Totals(zeros, zeros)))[1]

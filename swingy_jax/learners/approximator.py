@@ -1,0 +1,82 @@
+"""Values from a Flax module, fitted by semi-gradient steps with Optax."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from swingy_jax.errors import SwingyError
+from swingy_jax.game.noise import Noise
+from swingy_jax.learners.exploration import value_of
+from swingy_jax.learners.schedules import step_size
+from swingy_jax.learners.types import Lesson, Moment, Weights
+from swingy_jax.settings import Settings
+
+
+@dataclasses.dataclass(frozen=True)
+class Approximator:
+    """The module's parameters are kept as one flat vector, so the optimiser's step is one loop."""
+
+    settings: Settings
+    module: nn.Module
+    encode: Callable[[Array], Array]
+    observation_shape: tuple[int, ...]
+    outputs: int
+
+    def _init_module(self, key: Array) -> tuple[Array, Any]:
+        return self.module.init_with_output(key, self.encode(jnp.zeros((1, *self.observation_shape))))
+
+    @functools.cached_property
+    def _shapes(self) -> Any:
+        output, variables = jax.eval_shape(lambda: self._init_module(jax.random.key(0)))
+        if output.shape != (1, self.outputs):
+            raise SwingyError(f"the network must give {self.outputs} values for each observation, not {output.shape[1:]}")
+        if set(variables) != {"params"}:
+            raise SwingyError(f"the network may have params alone, not {', '.join(variables) or 'nothing'}")
+        return variables
+
+    def variables(self, parameters: Array) -> Any:
+        """The flat vector as the pytree that the module's `apply` takes."""
+        shapes, structure = jax.tree.flatten(self._shapes)
+        pieces = jnp.split(parameters, np.cumsum([math.prod(leaf.shape) for leaf in shapes])[:-1])
+        return structure.unflatten(piece.reshape(leaf.shape) for piece, leaf in zip(pieces, shapes, strict=True))
+
+    @property
+    def _optimizer(self) -> optax.GradientTransformation:
+        return optax.scale_by_adam() if self.settings.optimizer == "adam" else optax.identity()
+
+    def init(self, noise: Noise) -> Weights:
+        leaves = jax.tree.structure(self._shapes).flatten_up_to(self._init_module(noise.key())[1])
+        parameters = jnp.concatenate([leaf.ravel() for leaf in leaves]).astype(jnp.float32)
+        return Weights(parameters, self._optimizer.init(parameters))
+
+    def values(self, parameters: Array, observations: Array) -> Array:
+        inputs = jax.lax.optimization_barrier(self.encode(observations))
+        return jnp.asarray(self.module.apply(self.variables(parameters), inputs)) + self.settings.initial_value
+
+    def identify(self, observations: Array) -> Array:
+        return self.encode(observations).reshape(len(observations), -1)
+
+    def fit(self, weights: Weights, lesson: Lesson, moment: Moment) -> tuple[Weights, Array]:
+        """One step down the mean loss, which is ½ error² unless it is Huber's."""
+        loss_of = optax.losses.huber_loss if self.settings.loss == "huber" else optax.losses.l2_loss
+        count = jnp.sum(lesson.weight > 0)
+
+        def loss(parameters: Array) -> tuple[Array, Array]:
+            errors = lesson.target - value_of(self.values(parameters, lesson.observation), lesson.output)
+            return jnp.sum(lesson.weight * loss_of(errors)) / jnp.maximum(count, 1), errors
+
+        gradient, errors = jax.grad(loss, has_aux=True)(weights.parameters)
+        if self.settings.uses("max_grad_norm"):
+            gradient, _ = optax.clip_by_global_norm(self.settings.max_grad_norm).update(gradient, optax.EmptyState())
+        direction, statistics = self._optimizer.update(gradient, weights.statistics)
+        step = jnp.where(count > 0, step_size(self.settings, moment), 0)
+        return Weights(weights.parameters - step * direction, statistics), errors

@@ -1,0 +1,41 @@
+"""Turning a stream of transitions into n-step transitions, for any learner to use as it would plain ones."""
+
+import jax
+import jax.numpy as jnp
+
+from swingy_jax.game.worlds import where_games
+from swingy_jax.learners.targets import one_step
+from swingy_jax.learners.types import Transition
+
+
+def no_backlog(example: Transition, n: int) -> Transition | None:
+    """Room for the last n − 1 ticks, with weights of 0."""
+    if n == 1:
+        return None
+    return jax.tree.map(lambda field: jnp.zeros((n - 1, *field.shape), field.dtype), example)
+
+
+def join(backlog: Transition | None, latest: Transition) -> tuple[Transition | None, Transition]:
+    """The new backlog, and for each tick of `latest` the transition that started n − 1 ticks before it.
+
+    A transition stops growing where its game ends.
+    """
+    if backlog is None:
+        return None, latest
+    window = len(latest.reward)
+    stream = jax.tree.map(lambda old, new: jnp.concatenate([old, new]), backlog, latest)
+
+    def from_tick(start: int) -> Transition:
+        return jax.tree.map(lambda field: field[start : start + window], stream)
+
+    joined = from_tick(0)
+    for start in range(1, len(backlog.reward) + 1):
+        step = from_tick(start)
+        longer = joined._replace(
+            reward=one_step(joined.reward, joined.discount, step.reward),
+            discount=joined.discount * step.discount,
+            next_observation=step.next_observation,
+            ended=step.ended,
+        )
+        joined = where_games(joined.ended, joined, longer)
+    return jax.tree.map(lambda field: field[window:], stream), joined

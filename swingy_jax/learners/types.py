@@ -1,0 +1,75 @@
+"""What the parts of a learner hand to each other."""
+
+from typing import Any, NamedTuple, Protocol
+
+from jax import Array
+
+from swingy_jax.game.noise import Noise
+
+
+class Transition(NamedTuple):
+    observation: Array
+    action: Array
+    reward: Array
+    discount: Array  # on the next observation's value: 0 after a death, but not after a game that is cut off
+    next_observation: Array  # of the same game, even if it ended
+    ended: Array
+    weight: Array  # 0 for a transition that must not be learned from
+
+
+class Moment(NamedTuple):
+    """Where a run stands."""
+
+    progress: Array  # the share of the budget that is spent
+    game: Array  # the number, from 1, of the game that each of the parallel games has reached on average
+    active: Array  # False once the run is over, when its values must no longer change
+    noise: Noise
+
+
+class Lesson(NamedTuple):
+    """A batch of values to move: for each observation, one output toward a target."""
+
+    observation: Array
+    output: Array
+    target: Array
+    weight: Array
+
+
+class Weights(NamedTuple):
+    parameters: Array  # flat; all that a policy needs
+    statistics: Any  # visit counts, or the optimiser's state
+
+
+class ValueFunction(Protocol):
+    def init(self, noise: Noise) -> Weights: ...
+
+    def values(self, parameters: Array, observations: Array) -> Array:
+        """[batch, outputs] for a batch of observations."""
+
+    def identify(self, observations: Array) -> Array:
+        """[batch, n]: equal rows are observations that the function can't tell apart."""
+
+    def fit(self, weights: Weights, lesson: Lesson, moment: Moment) -> tuple[Weights, Array]:
+        """Take one step. Also gives each error, target − value, from before the step."""
+
+
+class Knowledge(NamedTuple):
+    weights: Weights
+    fixed: Array | None  # the fixed target's parameters
+    ticks_since_fixed: Array | None
+    healthy: Array  # False from the first error that shows divergence
+
+
+class LearnerState(NamedTuple):
+    knowledge: Knowledge
+    experience: Any
+
+
+class Learner(Protocol):
+    def init(self, example: Transition, noise: Noise) -> LearnerState:
+        """`example` gives the shapes of one tick's transitions."""
+
+    def act(self, state: LearnerState, observations: Array, moment: Moment) -> Array: ...
+
+    def update(self, state: LearnerState, transitions: Transition, moment: Moment) -> LearnerState:
+        """Learn from one round's transitions, [window, games, ...]."""

@@ -1,0 +1,1 @@
+"""Studies as users describe them, and the folders that keep their results."""

@@ -1,0 +1,91 @@
+"""Sweeping until the values settle: value iteration, policy evaluation and policy iteration.
+
+Plain iteration would need billions of sweeps where a death comes once in billions of trees. But a monkey
+forgets its state within a few trees, so each further sweep soon adds gain and risk in a fixed ratio, and
+that ratio is what surviving to the horizon is worth. Using it sums all the remaining sweeps at once.
+"""
+
+import math
+import time
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from swingy_jax.errors import SwingyError
+from swingy_jax.solver.problem import HEIGHTS, Problem
+from swingy_jax.solver.sweep import Value, horizon, sweep
+
+TOLERANCE = 1e-6
+"""On the Bellman residual for one tree, which bounds the relative error of an expected score."""
+_ROUNDING, _MOST_SWEEPS = 1e-13, 300
+
+
+class OutOfTime(Exception):
+    """The deadline came before the values settled."""
+
+
+class Settled(NamedTuple):
+    entry: Value
+    worth: float
+    first_tick: np.ndarray  # [gaps, actions]
+    jumps: np.ndarray  # the greedy policy, as in `Swept`
+    sweeps: int
+    residual: float  # above the tolerance only under rules so loose that a monkey hardly ever forgets its state
+
+
+def _first_guess(problem: Problem) -> float:
+    """So high, for a score, that the first sweeps just avoid death, which is nearly right."""
+    return 1e30 if problem.gamma is None else 0.0
+
+
+def settle(
+    problem: Problem,
+    follow: np.ndarray | None = None,
+    tolerance: float = TOLERANCE,
+    deadline: float = math.inf,
+    near: Settled | None = None,
+) -> Settled:
+    """The values of the best play, or of the actions in `follow`. Starting `near` them saves sweeps."""
+    worth, start = near.worth if near else _first_guess(problem), (0, *problem.start)
+    with jax.enable_x64():
+        entry, follow = near.entry if near else jax.device_get(horizon(problem)), jax.device_put(follow)
+        for sweeps in range(1, _MOST_SWEEPS + 1):  # noqa: B007
+            if time.monotonic() > deadline:
+                raise OutOfTime
+            swept, used = sweep(problem, entry, np.float64(worth), follow), worth
+            gained, risked = (np.asarray(new) - old for new, old in zip(swept.entry, entry, strict=True))
+            entry = jax.device_get(swept.entry)
+            if risked[start] > _ROUNDING * entry.risk[start]:
+                worth = float(gained[start] / risked[start])
+            elif np.abs(gained).max() <= TOLERANCE:  # nobody reaches the horizon, so its worth is moot
+                worth = 0.0
+            residual = float((np.abs(gained - worth * risked) - _ROUNDING * abs(worth) * entry.risk).max())
+            if residual <= tolerance and abs(worth - used) <= 1e-3 * (abs(worth) + 1):
+                break
+        first_tick = np.asarray(jax.device_get(swept.first_tick).total(worth))
+        return Settled(entry, worth, first_tick, np.asarray(swept.jumps), sweeps, max(residual, tolerance))
+
+
+def best_value(problem: Problem, settled: Settled) -> float:
+    return float(problem.gap_chances @ settled.first_tick.max(axis=1))
+
+
+def iterate_policies(problem: Problem) -> Settled:
+    """Evaluate a policy, make it greedy, and repeat until that gains nothing.
+
+    The first policy looks one tree ahead. While each round still gains much, evaluation stops early.
+    """
+    with jax.enable_x64():
+        jumps = np.asarray(sweep(problem, horizon(problem), np.float64(_first_guess(problem)), None).jumps)
+    settled, value, sweeps, tolerance = None, -math.inf, 1, 1e-2
+    while True:
+        settled, before = settle(problem, jumps, tolerance, near=settled), value
+        value, jumps, sweeps = best_value(problem, settled), settled.jumps, sweeps + settled.sweeps
+        gained = abs(value - before) / (abs(value) + 1)
+        if tolerance == TOLERANCE and gained <= TOLERANCE:
+            break
+        if sweeps > _MOST_SWEEPS:
+            raise SwingyError(f"policy iteration at gravity {problem.gravity} does not settle; use value iteration")
+        tolerance = max(TOLERANCE, min(tolerance, gained / 10))
+    return settled._replace(sweeps=sweeps)

@@ -1,0 +1,162 @@
+"""`solve`, and the optimal policy."""
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from swingy_jax.errors import SwingyError, unknown
+from swingy_jax.game.policies import Policy
+from swingy_jax.game.rules import Rules, age_at
+from swingy_jax.game.worlds import gravity_place
+from swingy_jax.solver.cache import cached
+from swingy_jax.solver.iteration import OutOfTime, Settled, best_value, iterate_policies, settle
+from swingy_jax.solver.problem import AGES, Problem
+from swingy_jax.solver.sweep import action_values_at_gap
+
+METHODS = ("value", "policy")
+_QUICK_TOLERANCE = 2e-3
+
+
+def _locate(problem: Problem, observations: Any) -> tuple[Array, Array, Array]:
+    """The gap's index, the age, and the place on the grid."""
+    dist, _, tree_bot, vel, _, bot, _ = jnp.unstack(jnp.asarray(observations).astype(jnp.int32), axis=-1)
+    gap = jnp.clip(tree_bot - problem.gaps[0], 0, len(problem.gaps) - 1)
+    return gap, jnp.clip(age_at(dist), 0, AGES - 1), problem.place(vel, bot)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Optimum:
+    """The solution at one gravity."""
+
+    problem: Problem
+    settled: Settled = dataclasses.field(repr=False)
+
+    @property
+    def value(self) -> float:
+        """The best expected score, or discounted reward, of a new game."""
+        return best_value(self.problem, self.settled)
+
+    def action_values(self, observations: Any) -> np.ndarray:
+        """Q*, on a new last axis."""
+        gap, age, place = map(np.asarray, _locate(self.problem, observations))
+        values = np.empty((*gap.shape, 2))
+        with jax.enable_x64():
+            for index in np.unique(gap):
+                table = action_values_at_gap(self.problem, self.settled.entry, self.settled.worth, self.problem.gaps[index])
+                here = gap == index
+                values[here] = np.asarray(table).reshape(AGES, -1, 2)[age[here], place[here]]
+        return values
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class OptimalPolicy(Policy):
+    """Plays each solved gravity by its own table, and any other by the nearest's."""
+
+    jumps: tuple[Array, ...]
+    first_jumps: Array  # for each gap, while gravity is unknown
+    optima: tuple[Optimum, ...] = dataclasses.field(metadata={"static": True})
+    rules: Rules = dataclasses.field(default=Rules(), metadata={"static": True})
+
+    def _place(self, observations: Array) -> Array:
+        return gravity_place(tuple(optimum.problem.gravity for optimum in self.optima), observations[..., -1])
+
+    def __call__(self, observations: Array) -> Array:
+        observations = jnp.asarray(observations)
+        action = self.first_jumps[_locate(self.optima[0].problem, observations)[0]]
+        for index, (optimum, table) in enumerate(zip(self.optima, self.jumps, strict=True)):
+            gap, age, place = _locate(optimum.problem, observations)
+            known = (observations[..., -1] != 0) & (self._place(observations) == index)
+            action = jnp.where(known, (table.reshape(len(table), -1)[gap, place] >> age) & 1, action)
+        return action
+
+    def values(self, observations: Array) -> Any:
+        """Q* in float64. It is computed on the host, so this can't be traced."""
+        observations = np.asarray(observations)  # type: ignore[assignment]
+        place, values = np.asarray(self._place(observations)), np.empty((*observations.shape[:-1], 2))
+        for index in np.unique(place):
+            values[place == index] = self.optima[index].action_values(observations[place == index])
+        return values
+
+
+@dataclasses.dataclass(frozen=True)
+class Solution:
+    rules: Rules
+    gamma: float | None
+    method: str
+    optima: tuple[Optimum, ...]
+
+    @functools.cached_property
+    def policy(self) -> OptimalPolicy:
+        """On the first tick it takes the action that keeps the largest share of the optimum, summed over gravities."""
+        shares = sum(optimum.settled.first_tick / (abs(optimum.value) or 1) for optimum in self.optima)
+        tables = tuple(jnp.asarray(optimum.settled.jumps) for optimum in self.optima)
+        return OptimalPolicy(tables, jnp.asarray(np.argmax(shares, axis=1), jnp.int32), self.optima, self.rules)
+
+    @functools.cached_property
+    def results(self) -> list[dict[str, Any]]:
+        """For each gravity: the best `value`, the solution's `trees_per_death`, and a bound on that figure's error."""
+        rows = []
+        for optimum in self.optima:
+            problem, score = optimum.problem, optimum.value
+            if self.gamma is not None:
+                scored = settle(Problem.at(problem.gravity, self.rules), optimum.settled.jumps).first_tick
+                score = float(problem.gap_chances @ scored[np.arange(len(scored)), optimum.settled.first_tick.argmax(axis=1)])
+            error = (score + 1) * (optimum.settled.residual + (score + 1) * problem.misjudged_chance)
+            row = {"gravity": problem.gravity, "trees_per_death": score, "error_bound": error}
+            rows.append(row | {"value": optimum.value, "sweeps": optimum.settled.sweeps})
+        return rows
+
+    def __str__(self) -> str:
+        lines = []
+        for row in self.results:
+            value = "" if self.gamma is None else f"best discounted reward {row['value']:.5f}, by a policy that makes "
+            lines.append(f"Gravity {row['gravity']}: {value}{row['trees_per_death']:,.5g} trees per death (error below {row['error_bound']:.1g})")
+        return "\n".join(lines)
+
+    def to_json(self) -> dict[str, Any]:
+        rules = {"jump_mean": self.rules.jump_mean, "gap": self.rules.gap}
+        return {**rules, "gamma": self.gamma, "method": self.method, "results": self.results}
+
+
+@functools.lru_cache(maxsize=8)
+def _optimum(problem: Problem, method: str) -> Optimum:
+    return Optimum(problem, cached(problem, method, lambda: (settle if method == "value" else iterate_policies)(problem)))
+
+
+def quick_best_score(gravity: int, rules: Rules, deadline: float) -> float | None:
+    """The optimum to three digits, for those who didn't ask for a solve: None if it isn't there by `deadline`."""
+    problem = Problem.at(gravity, rules)
+    with contextlib.suppress(OutOfTime):
+        return best_value(problem, cached(problem, "quick", lambda: settle(problem, None, _QUICK_TOLERANCE, deadline)))
+    return None
+
+
+def solve(
+    rules: Rules | None = None,
+    *,
+    gravity: int | Sequence[int] | None = None,
+    gamma: float | None = None,
+    method: str = "value",
+    **changes: Any,
+) -> Solution:
+    """The best expected score at each gravity or, given `gamma`, the best discounted reward.
+
+    `method` is "value" or "policy" iteration. Other keyword arguments change the rules, as in `gap=150`.
+    """
+    rules = (rules or Rules()).replace(**changes, **({} if gravity is None else {"gravities": gravity}))
+    if method not in METHODS:
+        raise SwingyError(unknown("method", method, METHODS))
+    if gamma is not None and not (isinstance(gamma, Real) and 0 <= gamma <= 1):
+        raise SwingyError(f"gamma must be from 0 to 1, not {gamma!r}")
+    gamma = None if gamma is None else float(gamma)
+    problems = [Problem.at(value, rules, gamma) for value in sorted(set(rules.gravities))]
+    return Solution(rules, gamma, method, tuple(_optimum(problem, method) for problem in problems))

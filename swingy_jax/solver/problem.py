@@ -1,0 +1,109 @@
+"""The game at one gravity as a finite decision problem over (gap, age, velocity, height)."""
+
+import dataclasses
+import functools
+import math
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from swingy_jax.errors import SwingyError
+from swingy_jax.game import rules as game_rules
+from swingy_jax.game.draws import JUMP_SPEEDS, jump_chances
+from swingy_jax.game.rules import LAST_OBSERVED_AGE, LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Rules
+from swingy_jax.training.devices import free_device_memory
+
+HEIGHTS = game_rules.SCREEN_HEIGHT - game_rules.MONKEY_HEIGHT + 1
+AGES = 29
+"""A tree that is due later than this after the last is counted as due then."""
+ENTRY_AGES = 2
+"""A new tree is first observed at age 0 or 1."""
+_NEGLIGIBLE = 1e-18
+
+
+@dataclasses.dataclass(frozen=True)
+class Problem:
+    """With no `gamma`, the aim is the expected score. With one, it is the discounted reward."""
+
+    rules: Rules
+    gamma: float | None = None
+
+    @classmethod
+    def at(cls, gravity: int, rules: Rules, gamma: float | None = None) -> "Problem":
+        """Rules that can't change the answer are left out, so that equal problems are equal."""
+        rewards = {} if gamma is None else {name: value for name, value in vars(rules).items() if "reward" in name}
+        problem = cls(Rules((gravity,), rules.jump_mean, rules.gap, **rewards), gamma)
+        needed, free = 16 * len(problem.gaps) * len(problem.velocities) * HEIGHTS, free_device_memory()
+        if needed > free:
+            raise SwingyError(f"solving these rules needs {needed / 1e9:.2f} GB of memory and {free / 1e9:.2f} GB is free")
+        return problem
+
+    @property
+    def gravity(self) -> int:
+        return self.rules.gravities[0]
+
+    @functools.cached_property
+    def gap_chances(self) -> np.ndarray:
+        """The chance of each of `gaps`."""
+        counts = np.bincount(self._every_gap - self._every_gap.min())
+        return counts / counts.sum()
+
+    @functools.cached_property
+    def gaps(self) -> np.ndarray:
+        return np.unique(self._every_gap).astype(np.int32)
+
+    @property
+    def _every_gap(self) -> np.ndarray:
+        return game_rules.gap_bottom(self.rules.gap, np.arange(game_rules.gap_places(self.rules.gap)))
+
+    @functools.cached_property
+    def jump_chances(self) -> np.ndarray:
+        """The chance of each speed, up to where the rest is negligible."""
+        chances = jump_chances(self.rules.jump_mean)
+        return chances[: np.flatnonzero(chances > _NEGLIGIBLE)[-1] + 1]
+
+    @property
+    def wild_jump_chance(self) -> float:
+        """The chance of a faster jump, which is counted as a death."""
+        return float(jump_chances(self.rules.jump_mean, 2 * JUMP_SPEEDS)[len(self.jump_chances) :].sum())
+
+    @property
+    def misjudged_chance(self) -> float:
+        """At most this often in a tree does something happen that is not modelled as it is."""
+        return AGES * self.wild_jump_chance + LATE_TREE_CHANCE ** (AGES + 1 - MIN_SPACING)
+
+    @functools.cached_property
+    def velocities(self) -> np.ndarray:
+        fastest_fall = math.ceil(math.sqrt(2 * self.gravity * HEIGHTS)) + self.gravity
+        return np.arange(-fastest_fall, len(self.jump_chances), dtype=np.int32)
+
+    @property
+    def start(self) -> tuple[int, int]:
+        """Where a new game is on the grid of (velocity, height)."""
+        game = game_rules.new_game(self.gravity, 0)
+        return game.vel - int(self.velocities[0]), game.bot
+
+    def games(self, age: Any, gap_bot: Any) -> Game:
+        """The whole grid of (velocity, height), some way into a game."""
+        vel, bot = jnp.meshgrid(self.velocities, jnp.arange(HEIGHTS, dtype=jnp.int32), indexing="ij")
+        return Game(*jnp.broadcast_arrays(*map(jnp.int32, (self.gravity, 1, age, gap_bot)), bot, vel))
+
+    def place(self, vel: Array, bot: Array) -> Array:
+        """The index in the flattened grid."""
+        row = jnp.clip(vel - self.velocities[0], 0, len(self.velocities) - 1)
+        return row * HEIGHTS + jnp.clip(bot, 0, HEIGHTS - 1)
+
+
+@functools.cache
+def onward_chances() -> np.ndarray:
+    """For a tick from each age: the chances of then observing a new tree of age 0, of age 1, or the same tree."""
+    table = np.zeros((AGES, ENTRY_AGES + 1))
+    for age in range(AGES):
+        earliest = age + 1 if age > LAST_OBSERVED_AGE else MIN_SPACING
+        for spacing in range(earliest, AGES + 1):
+            chance = LATE_TREE_CHANCE ** (spacing - earliest) * (1 - LATE_TREE_CHANCE * (spacing < AGES))
+            after = game_rules.turn_to_next_tree(Game(0, 0, age + 1, 0, 0, 0), Draws(0, 0, spacing), died=False)
+            table[age, after.age if after.age <= age else ENTRY_AGES] += chance
+    return table / table.sum(axis=1, keepdims=True)

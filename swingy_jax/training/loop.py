@@ -1,0 +1,181 @@
+"""The one training loop, written for a single run with many games. The pool maps it over runs."""
+
+import dataclasses
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from swingy_jax.game.noise import Noise, Purpose
+from swingy_jax.game.rules import SWING
+from swingy_jax.game.worlds import World
+from swingy_jax.learners.types import Learner, LearnerState, Moment, Transition
+from swingy_jax.settings import Settings
+from swingy_jax.training.recipe import Numbers, Recipe
+from swingy_jax.training.tally import COLUMNS, ByGame, ByTick, lowest
+
+MAX_STRETCHES = 256
+
+
+class Clock(NamedTuple):
+    """Rounds played, in 64 bits."""
+
+    high: Array
+    low: Array
+
+    def after(self, rounds: Array) -> "Clock":
+        low = self.low + rounds.astype(jnp.uint32)
+        return Clock(self.high + (low < self.low), low)
+
+
+class Games(NamedTuple):
+    world: Any
+    finished: Array | None  # games that each of the parallel ones has finished, where something needs that
+    fresh: Array | None  # whether it is on its first tick, for `swing_first`
+
+
+class RunState(NamedTuple):
+    clock: Clock
+    games: Games
+    learner: LearnerState
+
+
+class Report(NamedTuple):
+    """What one call of `advance` adds."""
+
+    curve: Array  # [stretches or curve points, groups, COLUMNS]
+    best: Array
+    active: Array
+    healthy: Array
+
+
+Tally = ByTick | ByGame
+
+
+@dataclasses.dataclass(frozen=True)
+class Loop:
+    recipe: Recipe
+    numbers: Numbers
+    seed: Array
+
+    @functools.cached_property
+    def settings(self) -> Settings:
+        return self.recipe.fill(self.numbers)
+
+    @functools.cached_property
+    def world(self) -> World:
+        return self.recipe.world(self.numbers)
+
+    @functools.cached_property
+    def learner(self) -> Learner:
+        return self.recipe.learner(self.numbers)
+
+    def _example(self, world: Any) -> Transition:
+        """Zeros in the shapes of one tick's transitions."""
+        seen = jax.eval_shape(self.world.observe, world)
+        observation, zeros = jnp.zeros(seen.shape, seen.dtype), jnp.zeros(self.settings.parallel_games, jnp.float32)
+        return Transition(observation, zeros.astype(jnp.int32), zeros, zeros, observation, zeros.astype(bool), zeros)
+
+    def start(self) -> RunState:
+        s, noise = self.settings, Noise.from_seed(self.seed)
+        world = self.world.reset(noise.at(Purpose.FIRST_GAMES).spread(s.parallel_games))
+        counting = s.games is not None or s.epsilon_decay == "glie"
+        games = Games(
+            world,
+            finished=jnp.zeros(s.parallel_games, jnp.int32) if counting else None,
+            fresh=jnp.ones(s.parallel_games, bool) if s.swing_first else None,
+        )
+        return RunState(Clock(jnp.uint32(0), jnp.uint32(0)), games, self.learner.init(self._example(world), noise))
+
+    def advance(self, state: RunState, stretches: Array, count: Array, closing: Array) -> tuple[RunState, Report]:
+        """Play the first `count` of `stretches`, which are numbers of rounds.
+
+        Under a budget in ticks each stretch gets its own row of counts. Stretch number `closing` is the run's
+        last round, in which games that are still in play count as cut off.
+        """
+        s, groups = self.settings, self.world.groups
+        score = jnp.zeros(s.parallel_games, self.world.score_dtype)
+        noise = Noise.from_seed(self.seed).at(Purpose.TRAINING)
+
+        def play(state: RunState, tally: Tally, index: Array | int) -> tuple[RunState, Any]:
+            def round_(_: Array, carry: tuple[RunState, Tally]) -> tuple[RunState, Tally]:
+                return self._round(*carry, noise, index == closing)
+
+            return jax.lax.fori_loop(0, stretches[index], round_, (state, tally))
+
+        def play_stretch(index: Array, carry: tuple[RunState, Array, Array]) -> tuple[RunState, Array, Array]:
+            before, curve, best = carry
+            state, tally = play(before, ByTick.empty(groups, score), index)
+            ticks = (state.clock.low - before.clock.low).astype(jnp.int32) * s.round_ticks
+            return state, curve.at[index].set(tally.point(ticks)), jnp.maximum(best, tally.best.max())
+
+        if s.games is None:
+            empty = jnp.zeros((MAX_STRETCHES, groups, len(COLUMNS)), score.dtype), jnp.array(lowest(score), score.dtype)
+            state, curve, best = jax.lax.fori_loop(0, count, play_stretch, (state, *empty))
+        else:
+            state, tally = play(state, ByGame.empty(s.curve_points * groups, score), 0)
+            curve, best = tally.curve.reshape(s.curve_points, groups, -1), tally.best.max()
+        healthy = state.learner.knowledge.healthy
+        return state, Report(curve, best, self._live(state.games, healthy).any(), healthy)
+
+    def _game_numbers(self, games: Games) -> Array:
+        """Parallel game j plays numbers j, j + n, j + 2n, …, so which games count doesn't depend on their lengths."""
+        assert games.finished is not None
+        return games.finished * len(games.finished) + jnp.arange(len(games.finished))
+
+    def _live(self, games: Games, healthy: Array) -> Array:
+        if self.settings.games is None:
+            return jnp.broadcast_to(healthy, self.settings.parallel_games)
+        return healthy & (self._game_numbers(games) < self.settings.games)
+
+    def _moment(self, state: RunState, noise: Noise) -> Moment:
+        clock, finished, healthy = state.clock, state.games.finished, state.learner.knowledge.healthy
+        noise = jax.lax.optimization_barrier(noise.at(clock.high).at(clock.low))
+        played = jnp.float32(0) if finished is None else finished.astype(jnp.float32).sum()
+        game = 1 + played / self.settings.parallel_games
+        if self.settings.games is None:
+            rounds = clock.high.astype(jnp.float32) * 2.0**32 + clock.low.astype(jnp.float32)
+            return Moment(rounds / self.numbers["budget"], game, healthy, noise)
+        return Moment(played / self.numbers["budget"], game, self._live(state.games, healthy).any(), noise)
+
+    def _round(self, state: RunState, tally: Tally, noise: Noise, closing: Array) -> tuple[RunState, Tally]:
+        moment, window = self._moment(state, noise), self.settings.window
+        if window == 1:
+            games, tally, transition = self._tick(state, tally, moment, closing)
+            transitions = jax.tree.map(lambda field: field[None], transition)
+        else:
+
+            def tick(carry: tuple[Games, Tally], number: Array) -> tuple[tuple[Games, Tally], Transition]:
+                now = moment._replace(noise=moment.noise.at(Purpose.TRAINING).at(number))
+                last = closing & (number == window - 1)
+                games, tally, transition = self._tick(state._replace(games=carry[0]), carry[1], now, last)
+                return (games, tally), transition
+
+            (games, tally), transitions = jax.lax.scan(tick, (state.games, tally), jnp.arange(window))
+        learner = self.learner.update(state.learner, transitions, moment)
+        return RunState(state.clock.after(moment.active), games, learner), tally
+
+    def _tick(self, state: RunState, tally: Tally, moment: Moment, last: Array) -> tuple[Games, Tally, Transition]:
+        s, games = self.settings, state.games
+        live = self._live(games, state.learner.knowledge.healthy)
+        observation = self.world.observe(games.world)
+        action = self.learner.act(state.learner, observation, moment)
+        if games.fresh is not None:
+            action = jnp.where(games.fresh, SWING, action)
+        action = jax.lax.optimization_barrier(action)
+        world, step = self.world.step(games.world, action, moment.noise.spread(s.parallel_games))
+        ended = step.terminated | step.truncated
+        if isinstance(tally, ByTick):
+            tally = tally.add(step, live & (ended | last))
+        else:
+            assert s.games is not None
+            number = jnp.minimum(self._game_numbers(games), s.games - 1)
+            point = jax.lax.div(number, (s.games + s.curve_points - 1) // s.curve_points)
+            tally = tally.add(step, live & ended, live, point * self.world.groups + step.group)
+        finished = None if games.finished is None else jnp.minimum(games.finished + (live & ended), 2**30)
+        fresh = None if games.fresh is None else ended
+        discount = jnp.where(step.terminated & (not s.bootstrap_from_death), 0, s.gamma).astype(jnp.float32)
+        transition = Transition(observation, action, step.reward, discount, step.final_observation, ended, live.astype(jnp.float32))
+        return Games(world, finished, fresh), tally, transition

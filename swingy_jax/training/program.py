@@ -1,0 +1,134 @@
+"""A recipe's compiled functions for a pool of runs, and how wide that pool should be."""
+
+import dataclasses
+import functools
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from swingy_jax.errors import SwingyError
+from swingy_jax.features import pixels
+from swingy_jax.game.worlds import where_games
+from swingy_jax.training import devices, evaluation
+from swingy_jax.training.evaluation import Played
+from swingy_jax.training.loop import Loop, Report, RunState
+from swingy_jax.training.recipe import LearnedPolicy, Numbers, Recipe, numbers_of
+
+Own = tuple[Numbers, Array]
+"""What each run of a pool has of its own: its numbers and its seed."""
+
+# Games in flight on a device. A core needs just enough to fill its vectors, and more would push tables out
+# of its cache. An accelerator needs enough to hide the start of each kernel.
+_CPU_GAMES, _ACCELERATOR_GAMES = 32, 2**18
+
+
+def evaluation_lanes(runs: int, games: int) -> int:
+    """How many of each run's games to play at once. No result depends on it."""
+    most = max((8 * _CPU_GAMES if devices.on_cpu() else _ACCELERATOR_GAMES) // runs, 32)
+    return min(most, max(_power_of_two(games), 32))
+
+
+def _power_of_two(at_least: int) -> int:
+    return 1 << (at_least - 1).bit_length()
+
+
+@functools.lru_cache(maxsize=256)
+def state_shapes(recipe: Recipe) -> RunState:
+    return jax.eval_shape(lambda numbers: Loop(recipe, numbers, jnp.uint32(0)).start(), numbers_of(recipe.shape))
+
+
+def bytes_of(tree: Any) -> int:
+    return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
+
+
+def memory_per_run(recipe: Recipe) -> int:
+    """A generous estimate: the state, its copies on the way to a checkpoint, and a round's scratch space."""
+    s, state = recipe.shape, state_shapes(recipe)
+    floats = 32 + bytes_of(state.games) // s.parallel_games + 4 * s.tilings * s.sparse
+    if s.model == "network":
+        floats += 4 * sum(s.hidden) + (recipe.history > 1) * 4 * pixels.STACKED * pixels.ROWS * pixels.COLUMNS
+    return 3 * bytes_of(state) + 4 * floats * max(s.round_ticks, s.replay * s.batch_size)
+
+
+def check_recipe(recipe: Recipe) -> None:
+    """Refuse a run that can't fit in memory, or a user's own target rule that can't be traced."""
+    needed, free = memory_per_run(recipe), devices.free_device_memory()
+    if needed > free:
+        raise SwingyError(
+            f"one run needs about {needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free; "
+            "use fewer parallel games, fewer bins, a smaller buffer or a smaller network"
+        )
+    if callable(recipe.shape.target) or recipe.shape.follow is not None:
+        _trace_a_round(recipe)
+
+
+@functools.lru_cache(maxsize=256)
+def _trace_a_round(recipe: Recipe) -> None:
+    def play(numbers: Numbers, state: RunState) -> Any:
+        return Loop(recipe, numbers, jnp.uint32(0)).advance(state, jnp.ones(1, jnp.int32), jnp.int32(1), jnp.int32(0))
+
+    jax.eval_shape(play, numbers_of(recipe.shape), state_shapes(recipe))
+
+
+def plan(recipe: Recipe, runs: int) -> tuple[int, int]:
+    """How many devices to use, and how many runs each holds at a time. No result depends on either."""
+    s, count = recipe.shape, min(jax.local_device_count(), runs)
+    fitting = max(devices.free_device_memory() // memory_per_run(recipe), 1)
+    if devices.on_cpu():
+        count = min(count, fitting)
+        fitting //= count
+        stands_alone = s.model == "network" or s.monte_carlo or s.replay
+        wanted = 1 if stands_alone else _CPU_GAMES // s.parallel_games
+    else:
+        wanted = _ACCELERATOR_GAMES // s.parallel_games
+    return count, max(1, min(wanted, fitting, _power_of_two(-(-runs // count))))
+
+
+@dataclasses.dataclass(frozen=True)
+class Program:
+    recipe: Recipe
+    device_count: int
+
+    def __post_init__(self) -> None:
+        compile_ = functools.partial(devices.over_runs, sharding=self.sharding)
+        object.__setattr__(self, "restart", compile_(self._restart, donate_argnums=0))
+        object.__setattr__(self, "advance", compile_(self._advance, donate_argnums=0))
+        object.__setattr__(self, "evaluate", compile_(self._evaluate))
+
+    restart: Any = dataclasses.field(init=False, compare=False)
+    advance: Any = dataclasses.field(init=False, compare=False)
+    evaluate: Any = dataclasses.field(init=False, compare=False)
+
+    @property
+    def sharding(self) -> jax.sharding.NamedSharding:
+        return devices.by_run(jax.local_devices()[: self.device_count])
+
+    def blank(self, lanes: int) -> RunState:
+        """Zeros in the shape of a pool's state, on the host."""
+        return jax.tree.map(lambda leaf: np.zeros((lanes, *leaf.shape), leaf.dtype), state_shapes(self.recipe))
+
+    def _restart(self, own: tuple[RunState, tuple[Own, Array]], _: None) -> RunState:
+        state, ((numbers, seed), chosen) = own
+        return where_games(chosen, Loop(self.recipe, numbers, seed).start(), state)
+
+    def _advance(self, own: tuple[RunState, Own], shared: tuple[Array, Array, Array]) -> tuple[RunState, Report]:
+        state, (numbers, seed) = own
+        return Loop(self.recipe, numbers, seed).advance(state, *shared)
+
+    def _evaluate(self, own: tuple[Array, Own], shared: tuple[Array, Array, Array]) -> Played:
+        """[gravities, games]"""
+        (parameters, (numbers, seed)), (games, occasion, cap) = own, shared
+        policy = LearnedPolicy(parameters, numbers, self.recipe)
+
+        def at_gravity(gravity: Array) -> Played:
+            world = self.recipe.world(numbers | {"gravities": (gravity,), "max_trees": cap}, training=False)
+            return evaluation.play_out(world, policy, evaluation.evaluation_noise(seed, occasion, gravity), games)
+
+        return jax.lax.map(at_gravity, jnp.stack(numbers["gravities"][: self.recipe.world(numbers).groups]))
+
+
+program_for = functools.lru_cache(maxsize=64)(Program)

@@ -1,0 +1,60 @@
+"""Counting training games inside the loop. Each call starts from zero, and the host adds calls up in 64 bits."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from swingy_jax.game.worlds import Step
+
+COLUMNS = ("ticks", "games", "deaths", "score")
+"""The last axis of a curve. `score` is the sum over the `games` that ended, by death or by being cut off."""
+
+
+class ByTick(NamedTuple):
+    """Counts for one point of a curve, kept for each parallel game, which needs no scatter."""
+
+    counts: list[list[Array]]  # [group][games, deaths, score]
+    best: Array
+
+    @classmethod
+    def empty(cls, groups: int, score: Array) -> "ByTick":
+        return cls([[jnp.zeros_like(score)] * 3] * groups, jnp.full_like(score, lowest(score)))
+
+    def add(self, step: Step, counted: Array) -> "ByTick":
+        entries = (1, step.terminated, step.score)
+        counts = [
+            [total + jnp.where(counted & (step.group == group), entry, 0) for total, entry in zip(totals, entries, strict=True)]
+            for group, totals in enumerate(self.counts)
+        ]
+        return ByTick(counts, _raised(self.best, step, counted))
+
+    def point(self, ticks: Array) -> Array:
+        """[groups, COLUMNS], with all the `ticks` in the first group."""
+        rows = [[ticks * (group == 0), *(total.sum() for total in totals)] for group, totals in enumerate(self.counts)]
+        return jnp.array(rows, self.best.dtype)
+
+
+class ByGame(NamedTuple):
+    """Counts for a whole curve, in which a game's number decides its point."""
+
+    curve: Array  # [points × groups, COLUMNS]
+    best: Array
+
+    @classmethod
+    def empty(cls, rows: int, score: Array) -> "ByGame":
+        return cls(jnp.zeros((rows, len(COLUMNS)), score.dtype), jnp.full_like(score, lowest(score)))
+
+    def add(self, step: Step, counted: Array, live: Array, row: Array) -> "ByGame":
+        entries = (live, counted, counted & step.terminated, jnp.where(counted, step.score, 0))
+        change = jnp.stack([entry.astype(self.curve.dtype) for entry in entries], axis=-1)
+        curve = self.curve.at[row].add(change, mode="promise_in_bounds", wrap_negative_indices=False)
+        return ByGame(curve, _raised(self.best, step, counted))
+
+
+def lowest(score: Array) -> float:
+    return -1 if jnp.issubdtype(score.dtype, jnp.integer) else -jnp.inf
+
+
+def _raised(best: Array, step: Step, counted: Array) -> Array:
+    return jnp.where(counted, jnp.maximum(best, step.score), best)
