@@ -6,17 +6,36 @@ from typing import Any
 
 import jax
 
-# XLA stops at 256-bit vectors unless asked. Processors that have no wider ones ignore this.
-_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+COMPILES_WHOLE_LOOPS = jax.__version_info__ >= (0, 12)
+"""Whether XLA makes one CPU kernel of a loop. Before that, each array that a tick writes costs a call."""
 
 
-def wide_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., Any]:
-    """`jax.jit` with the processor's widest vectors, except inside another `jit`, where JAX forbids options."""
-    outermost, nested = jax.jit(function, compiler_options=_OPTIONS, **settings), jax.jit(function, **settings)
+def _cpu_options(threads: bool) -> dict[str, Any]:
+    skipped = [] if threads else ["cpu-parallel-task-assigner"]
+    if not COMPILES_WHOLE_LOOPS:
+        # Older XLA drops optimization barriers before it fuses, and so repeats the tick for each output. Its way
+        # of compiling the smallest loops whole can't cope with the barriers once they are kept.
+        skipped += ["cse_barrier_expander", "small-while-loop-hoisting"]
+    return {
+        "xla_cpu_prefer_vector_width": 512,  # processors that have no vectors so wide ignore this
+        "xla_cpu_enable_concurrency_optimized_scheduler": False,
+        **({"xla_disable_hlo_passes": ",".join(skipped)} if skipped else {}),
+    }
+
+
+def tuned_jit(function: Callable[..., Any], threads: bool = False, **settings: Any) -> Callable[..., Any]:
+    """`jax.jit` with options that suit a CPU, except inside another `jit`, where JAX forbids options.
+
+    Unless `threads`, no kernel is split between threads: a tick's are so short that this only slows them.
+    """
+    tuned, plain = (
+        jax.jit(function, compiler_options=_cpu_options(threads), **settings),
+        jax.jit(function, **settings),
+    )
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
         tracing = isinstance(jax.device_put(0), jax.core.Tracer)
-        return (nested if tracing else outermost)(*arguments)
+        return (plain if tracing or jax.default_backend() != "cpu" else tuned)(*arguments)
 
     return call

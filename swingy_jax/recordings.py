@@ -8,7 +8,7 @@ import numpy as np
 
 from swingy_jax.errors import SwingyError
 from swingy_jax.files import replacing
-from swingy_jax.game.rules import FIRST_DIST, SWING, TREE_START, Cause
+from swingy_jax.game.rules import FIRST_DIST, TREE_START, Cause
 from swingy_render import RenderError
 from swingy_render.export import SUFFIXES, export
 from swingy_render.painter import DEFAULT_OVERLAYS
@@ -24,11 +24,16 @@ def render_errors(advice: str = "") -> Iterator[None]:
 
 
 def track_of(
-    label: str, gravity: int, observations: np.ndarray, actions: np.ndarray, cause: int, values: np.ndarray | None = None
+    label: str,
+    gravity: int,
+    observations: np.ndarray,
+    actions: np.ndarray,
+    cause: int,
+    values: np.ndarray | None = None,
 ) -> Track:
     """`observations` has one before each action, and then the final one."""
     dist, tree_top, tree_bot, vel, _, bot, _ = observations.T
-    states = np.stack([dist + TREE_START - FIRST_DIST, tree_bot, bot, vel, np.append(actions, SWING)], axis=-1)
+    states = np.stack([dist + TREE_START - FIRST_DIST, tree_bot, bot, vel, np.pad(actions, (0, 1))], axis=-1)
     ending = Cause(cause).label if cause else ""
     return Track(label, gravity, int(tree_top[0] - tree_bot[0]), ending, states.astype(np.int16), values)
 

@@ -15,7 +15,7 @@ MAX_TREES_IN_PLAY = 2**30
 MONTE_CARLO = ("monte-carlo", "monte-carlo-first")
 BUILT_IN = {
     "env": ("swingy",),
-    "features": ("standard", "engineered", "observation", "state", "free-fall", "landing", "aim", "pixels"),
+    "features": ("standard", "engineered", "observation", "state", "aim", "margins", "free-fall", "pixels"),
     "network": ("dense",),
     "target": ("q-learning", "sarsa", "expected-sarsa", "double", *MONTE_CARLO),
 }
@@ -73,7 +73,9 @@ class Settings(BaseModel):
     reward_edge: Real = _rule("reward_edge", "The reward for leaving the screen.")
     max_trees: Whole = _rule("max_trees", "A training game is cut off at this score.")
 
-    ticks: Whole | None = _setting(None, "The budget in ticks, over all of a seed's games.", ge=1, le=MAX_TICKS)
+    ticks: Whole | None = _setting(
+        None, "The budget in ticks, over all of a seed's games.", ge=1, le=MAX_TICKS
+    )
     games: Whole | None = _setting(None, "The budget in games, instead of ticks.", ge=1, le=MAX_GAMES)
     parallel_games: Whole = _setting(1, "Games that one learner plays at once.", ge=1, le=MAX_PARALLEL_GAMES)
 
@@ -90,13 +92,21 @@ class Settings(BaseModel):
     dueling: bool = _setting(False, "Learn the state's value and the actions' advantages apart.")
     initial_value: Real = _setting(0.0, "What every value starts at; high is optimistic.", ge=-1e6, le=1e6)
 
-    target: Any = _setting("q-learning", f"What values move toward: {', '.join(BUILT_IN['target'])}, or your own.")
+    target: Any = _setting(
+        "q-learning", f"What values move toward: {', '.join(BUILT_IN['target'])}, or your own."
+    )
     gamma: Fraction = _setting(0.99, "The discount for each tick.")
     n_step: Whole = _setting(1, "Rewards to add up before bootstrapping.", ge=1, le=64)
     td_lambda: Fraction = _setting(0.0, "The λ of λ-returns within a window.")
-    target_period: Whole = _setting(0, "Ticks between copies to the fixed target; 0 has none.", ge=0, le=10**9)
-    horizon: Whole = _setting(4096, "The longest return that Monte Carlo waits for, in ticks.", ge=1, le=2**20)
-    follow: Any = _setting(None, "Learn this policy's state values instead: optimal, a run folder, or your own.")
+    target_period: Whole = _setting(
+        0, "Ticks between copies to the fixed target; 0 has none.", ge=0, le=10**9
+    )
+    horizon: Whole = _setting(
+        4096, "The longest return that Monte Carlo waits for, in ticks.", ge=1, le=2**20
+    )
+    follow: Any = _setting(
+        None, "Learn this policy's state values instead: optimal, a run folder, or your own."
+    )
 
     epsilon: Fraction = _setting(0.0, "The chance of a random action, at first.")
     epsilon_decay: Annotated[Literal["constant", "linear", "exponential", "glie"], Word] = _setting(
@@ -189,13 +199,25 @@ _NEEDS: list[tuple[str, Callable[[Settings], Any], str]] = [
     ("network = dense", lambda s: s.network == "dense", "hidden layer_norm dueling"),
     ("a network, or a linear model without tiles", lambda s: not s.sparse, "optimizer loss max_grad_norm"),
     ("a Monte Carlo target", lambda s: s.monte_carlo, "horizon"),
-    ("a target other than Monte Carlo", lambda s: not s.monte_carlo, "n_step target_period window updates replay"),
+    (
+        "a target other than Monte Carlo",
+        lambda s: not s.monte_carlo,
+        "n_step target_period window updates replay",
+    ),
     ("a window above 1, without replay", lambda s: s.window > 1 and not s.replay, "td_lambda"),
-    ("epsilon_decay = linear or exponential", lambda s: _scheduled(s.epsilon_decay), "epsilon_final epsilon_span"),
+    (
+        "epsilon_decay = linear or exponential",
+        lambda s: _scheduled(s.epsilon_decay),
+        "epsilon_final epsilon_span",
+    ),
     ("an alpha_decay", lambda s: s.alpha_decay != "constant", "alpha_final"),
     ("alpha_decay = linear or exponential", lambda s: _scheduled(s.alpha_decay), "alpha_span"),
     ("alpha_decay = visits", lambda s: s.alpha_decay == "visits", "alpha_visits"),
-    ("replay = true", lambda s: s.replay and not s.monte_carlo, "replay_size replay_start batch_size prioritised"),
+    (
+        "replay = true",
+        lambda s: s.replay and not s.monte_carlo,
+        "replay_size replay_start batch_size prioritised",
+    ),
     ("prioritised replay", lambda s: s.replay and s.prioritised, "priority_exponent importance_exponent"),
     ("a budget in ticks", lambda s: s.games is None, "evaluations"),
 ]
@@ -229,7 +251,9 @@ def canonical(name: Any) -> str:
 def describe(name: str) -> str:
     """A setting's meaning, choices and default, in a line."""
     field = Settings.model_fields[name]
-    choices = f" One of {', '.join(get_args(field.annotation))}." if get_origin(field.annotation) is Literal else ""
+    choices = (
+        f" One of {', '.join(get_args(field.annotation))}." if get_origin(field.annotation) is Literal else ""
+    )
     default = _DEPENDENT.get(name) or str(field.default).lower().strip("()").replace(" ", "") or "none"
     return f"{field.description}{choices} Default: {default}."
 
@@ -255,7 +279,9 @@ def _part(setting: str, value: Any, strict: bool) -> Any:
         return parts.registered()[value.lower()]
     if strict:
         known = [*BUILT_IN[setting], *parts.registered()]
-        raise SwingyError(unknown(setting, value, known) + " (a part of your own needs sj.register or --plugin)")
+        raise SwingyError(
+            unknown(setting, value, known) + " (a part of your own needs sj.register or --plugin)"
+        )
     return value
 
 
@@ -263,14 +289,18 @@ def resolve(given: Mapping[str, Any], strict: bool = True) -> Settings:
     """Check settings and fill in the rest. Unless `strict`, a user's part may stay a mere name."""
     for name in given.keys() - Settings.model_fields.keys():
         raise SwingyError(unknown("setting", name, Settings.model_fields))
-    values = {name: _part(name, value, strict) if name in BUILT_IN else value for name, value in given.items()}
+    values = {
+        name: _part(name, value, strict) if name in BUILT_IN else value for name, value in given.items()
+    }
     if values.get("env", "swingy") != "swingy":
         values.setdefault("features", "observation")
     try:
         settings = Settings(**values)
     except ValidationError as error:
         raise SwingyError(explain(error)) from None
-    defaults = {name: value for name, value in _dependent_defaults(settings).items() if values.get(name) is None}
+    defaults = {
+        name: value for name, value in _dependent_defaults(settings).items() if values.get(name) is None
+    }
     settings = settings.model_copy(update=defaults | {"gravities": tuple(sorted(settings.gravities))})
     # Idle settings go back to their defaults, so that no code needs to ask whether one applies.
     idle = {name: field.default for name, field in Settings.model_fields.items() if settings.idle(name)}
@@ -308,7 +338,10 @@ def _dependent_defaults(settings: Settings) -> dict[str, Any]:
 def _within_limits(s: Settings) -> Settings:
     if s.round_ticks > MAX_BATCH:
         raise SwingyError(f"window × parallel_games must be at most {MAX_BATCH:,}")
-    if s.on_swingy and min(s.max_trees * s.parallel_games, (s.ticks or math.inf) / MIN_SPACING) > MAX_TREES_IN_PLAY:
+    if (
+        s.on_swingy
+        and min(s.max_trees * s.parallel_games, (s.ticks or math.inf) / MIN_SPACING) > MAX_TREES_IN_PLAY
+    ):
         raise SwingyError(f"max_trees × parallel_games must be at most {MAX_TREES_IN_PLAY:,}")
     if s.replay and s.replay_start >= (s.ticks or math.inf):
         raise SwingyError(f"replay_start ({s.replay_start:,}) must be below ticks, or nothing is learned")

@@ -27,7 +27,9 @@ class _Sheet:
 
     def oval(self, colour: Colour, x: float, y: float, across: float, down: float | None = None) -> None:
         down = down or across
-        pygame.draw.ellipse(self.surface, colour, [self.zoom * n for n in (x - across, y - down, 2 * across, 2 * down)])
+        pygame.draw.ellipse(
+            self.surface, colour, [self.zoom * n for n in (x - across, y - down, 2 * across, 2 * down)]
+        )
 
     def box(self, colour: Colour, x: float, y: float, width: float, height: float) -> None:
         pygame.draw.rect(self.surface, colour, [self.zoom * n for n in (x, y, width, height)])
@@ -35,7 +37,9 @@ class _Sheet:
     def shape(self, colour: Colour, points: list[tuple[float, float]]) -> None:
         pygame.draw.polygon(self.surface, colour, [(x * self.zoom, y * self.zoom) for x, y in points])
 
-    def stroke(self, colour: Colour, points: list[tuple[float, float]], radius: float, steps: int = 40) -> None:
+    def stroke(
+        self, colour: Colour, points: list[tuple[float, float]], radius: float, steps: int = 40
+    ) -> None:
         """A thick Bézier curve with round ends."""
         for step in range(steps + 1):
             self.oval(colour, *bezier(points, step / steps), radius)
@@ -53,7 +57,10 @@ class _Sheet:
 
 def bezier(points: list[tuple[float, float]], share: float) -> tuple[float, float]:
     while len(points) > 1:
-        points = [(x + share * (u - x), y + share * (v - y)) for (x, y), (u, v) in zip(points, points[1:], strict=False)]
+        points = [
+            (x + share * (u - x), y + share * (v - y))
+            for (x, y), (u, v) in zip(points, points[1:], strict=False)
+        ]
     return points[0]
 
 
@@ -63,7 +70,7 @@ HAND = (22, 4)
 
 @functools.cache
 def monkey(pose: str, fur: Colour = FUR) -> pygame.Surface:
-    """"swing", "leap" or "hurt". It reaches all four sides of the box that collides, and goes no further."""
+    """ "swing", "leap" or "hurt". It reaches all four sides of the box that collides, and goes no further."""
     sheet = _Sheet(MONKEY_WIDTH, MONKEY_HEIGHT, zoom=4)
     leaping = pose == "leap"
     tail: list[tuple[float, float]] = [(24, 43), (4, 54), (-7, 30), (6, 20), (16, 27), (9, 32)]
@@ -120,7 +127,12 @@ def trunk(upper: bool) -> pygame.Surface:
         creeper: list[tuple[float, float]] = [(0, y), (45, y + 50), (80, y + 20), (TREE_WIDTH, y + 70)]
         sheet.stroke(VINE, creeper, 2, steps=120)
         for step in range(1, 8):
-            sheet.leaf(chance.choice([_LEAF, _LEAF_LIGHT]), *bezier(creeper, step / 8), 19, (-70, 100)[step % 2] + chance.uniform(-25, 25))
+            sheet.leaf(
+                chance.choice([_LEAF, _LEAF_LIGHT]),
+                *bezier(creeper, step / 8),
+                19,
+                (-70, 100)[step % 2] + chance.uniform(-25, 25),
+            )
     sheet.box(_BARK_DARK, 0, 0, TREE_WIDTH, 15)
     sheet.box(_WOOD, 2, 2, TREE_WIDTH - 4, 10)
     for x in (12, 25, 40, 75, 90, 103):
@@ -136,21 +148,34 @@ def sky() -> pygame.Surface:
     return pygame.transform.smoothscale(bands, (WIDTH, HEIGHT))
 
 
-def _forest(seed: int, colour: Colour, trees: int, girth: float, canopy: float, bushes: float) -> pygame.Surface:
+def _forest(
+    seed: int, colour: Colour, trees: int, girth: float, canopy: float, bushes: float
+) -> pygame.Surface:
     """A silhouette whose left and right edges join."""
     sheet = _Sheet(WIDTH, HEIGHT, zoom=2, backing=colour)
     for shift in (-WIDTH, 0, WIDTH):
         chance = random.Random(seed)
         for tree in range(trees):
             x, lean = shift + (tree + chance.uniform(0.1, 0.9)) * WIDTH / trees, chance.uniform(-25, 25)
-            sheet.stroke(colour, [(x, HEIGHT), (x - lean, 220), (x + lean, 0)], girth * chance.uniform(0.7, 1.2), steps=200)
+            sheet.stroke(
+                colour,
+                [(x, HEIGHT), (x - lean, 220), (x + lean, 0)],
+                girth * chance.uniform(0.7, 1.2),
+                steps=200,
+            )
             sheet.stroke(colour, [(x, 170), (x + lean, 120), (x + 3 * lean, 20)], girth / 2.5, steps=100)
             sheet.stroke(colour, [(x, 30), (x + 60, chance.uniform(130, 240)), (x + 130, 10)], 1, steps=300)
         for x in range(shift, shift + WIDTH, 30):
             sheet.oval(colour, x, 0, chance.uniform(25, 45), canopy * chance.uniform(0.6, 1.1))
             sheet.oval(colour, x, HEIGHT, chance.uniform(25, 45), bushes * chance.uniform(0.5, 0.9))
             for _ in range(4):
-                sheet.leaf(colour, x, HEIGHT - bushes / 2, bushes * chance.uniform(0.4, 0.8), chance.uniform(-150, -30))
+                sheet.leaf(
+                    colour,
+                    x,
+                    HEIGHT - bushes / 2,
+                    bushes * chance.uniform(0.4, 0.8),
+                    chance.uniform(-150, -30),
+                )
                 sheet.leaf(colour, x, canopy / 2, canopy * chance.uniform(0.5, 0.8), chance.uniform(30, 150))
     return sheet.finished()
 

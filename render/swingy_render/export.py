@@ -1,9 +1,9 @@
 """Writing a stretch of a recording as a GIF, an MP4 or a PNG. Frames are streamed, so memory doesn't grow."""
 
 import base64
-import contextlib
 import io
 import os
+import subprocess
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import BinaryIO
@@ -46,17 +46,29 @@ def export(
         with path.open("wb") as file:
             _write_gif(file, film, stretch, overlays)
     else:
-        frames = range(_VIDEO_FRAMES_A_TICK * stretch.start, _VIDEO_FRAMES_A_TICK * (stretch[-1] + _LAST_FRAME_TICKS))
-        _write_mp4(path, (picture(film.scene(min(frame / _VIDEO_FRAMES_A_TICK, stretch[-1])), overlays) for frame in frames))
+        frames = range(
+            _VIDEO_FRAMES_A_TICK * stretch.start, _VIDEO_FRAMES_A_TICK * (stretch[-1] + _LAST_FRAME_TICKS)
+        )
+        _write_mp4(
+            path,
+            (
+                picture(film.scene(min(frame / _VIDEO_FRAMES_A_TICK, stretch[-1])), overlays)
+                for frame in frames
+            ),
+        )
     return stretch
 
 
 def _write_gif(file: BinaryIO, film: Film, stretch: range, overlays: Collection[str]) -> None:
     """Pillow's own writer keeps every frame, so this one joins its header and frames by hand, on one palette."""
-    samples = [picture(film.scene(tick), overlays) for tick in np.linspace(stretch[0], stretch[-1], 6).round()]
+    samples = [
+        picture(film.scene(tick), overlays) for tick in np.linspace(stretch[0], stretch[-1], 6).round()
+    ]
     palette = Image.fromarray(np.concatenate(samples)).quantize(128, Image.Quantize.FASTOCTREE)
     for tick in stretch:
-        frame = Image.fromarray(picture(film.scene(tick), overlays)).quantize(palette=palette, dither=Image.Dither.NONE)
+        frame = Image.fromarray(picture(film.scene(tick), overlays)).quantize(
+            palette=palette, dither=Image.Dither.NONE
+        )
         if tick == stretch.start:
             file.writelines(GifImagePlugin.getheader(frame, info={"loop": 0, "optimize": False})[0])
         duration = 1000 // TICKS_A_SECOND * (_LAST_FRAME_TICKS if tick == stretch[-1] else 1)
@@ -65,15 +77,22 @@ def _write_gif(file: BinaryIO, film: Film, stretch: range, overlays: Collection[
 
 
 def _write_mp4(path: Path, frames: Iterable[np.ndarray]) -> None:
-    options = ["-preset", "ultrafast", "-crf", "24", "-movflags", "+faststart"]
-    rate = TICKS_A_SECOND * _VIDEO_FRAMES_A_TICK
-    writer = imageio_ffmpeg.write_frames(
-        str(path.absolute()), (WIDTH, HEIGHT), fps=rate, quality=None, macro_block_size=2, output_params=options
-    )
-    with contextlib.closing(writer):
-        writer.send(None)
-        for frame in frames:
-            writer.send(frame)
+    source = f"-f rawvideo -pix_fmt rgb24 -s {WIDTH}x{HEIGHT} -r {TICKS_A_SECOND * _VIDEO_FRAMES_A_TICK} -i -"
+    encoding = "-c:v libx264 -pix_fmt yuv420p -preset superfast -crf 25 -movflags +faststart"
+    command = [
+        imageio_ffmpeg.get_ffmpeg_exe(),
+        "-y",
+        "-v",
+        "fatal",
+        *source.split(),
+        *encoding.split(),
+        f"file:{path}",
+    ]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as encoder:
+        assert encoder.stdin
+        encoder.stdin.writelines(frame.data for frame in frames)
+    if encoder.returncode:
+        raise RenderError(f"ffmpeg failed with code {encoder.returncode}")
 
 
 def inline_html(recording: Recording) -> str:

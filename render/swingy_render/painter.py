@@ -8,12 +8,30 @@ import numpy as np
 import pygame
 
 from swingy_render import RenderError, art
-from swingy_render.scene import HEIGHT, MONKEY_HEIGHT, MONKEY_WIDTH, TREE_SPEED, TREE_WIDTH, WIDTH, Monkey, Scene, Tree
+from swingy_render.scene import (
+    HEIGHT,
+    MONKEY_HEIGHT,
+    MONKEY_WIDTH,
+    TREE_SPEED,
+    TREE_WIDTH,
+    WIDTH,
+    Monkey,
+    Scene,
+    Tree,
+)
 
 OVERLAYS = ("values", "action", "gravity", "boxes", "cause")
 DEFAULT_OVERLAYS = ("values", "action", "gravity", "cause")
 WHITE, YELLOW, RED, PANEL = (255, 255, 255), (255, 216, 74), (255, 60, 60), (18, 40, 30)
-GHOST_FURS = [(70, 130, 230), (226, 84, 150), (150, 100, 226), (240, 150, 30), (30, 176, 176), (214, 60, 60), (130, 130, 140)]
+GHOST_FURS = [
+    (70, 130, 230),
+    (226, 84, 150),
+    (150, 100, 226),
+    (240, 150, 30),
+    (30, 176, 176),
+    (214, 60, 60),
+    (130, 130, 140),
+]
 _MOST_IN_LEGEND = 8
 
 
@@ -25,7 +43,9 @@ def check_overlays(names: Collection[str]) -> None:
 @functools.lru_cache(maxsize=512)
 def text(words: str, size: int = 20, colour: art.Colour = WHITE) -> pygame.Surface:
     pygame.font.init()  # again each time, since a user's program may have called pygame.quit
-    printable = "".join(letter if letter.isprintable() and ord(letter) < 0x10000 else "?" for letter in words[:120])
+    printable = "".join(
+        letter if letter.isprintable() and ord(letter) < 0x10000 else "?" for letter in words[:120]
+    )
     return pygame.font.Font(None, size).render(printable or " ", True, colour)
 
 
@@ -44,13 +64,17 @@ def label(surface: pygame.Surface, words: pygame.Surface, **anchor: tuple[int, i
 
 
 def monkey_box(monkey: Monkey) -> pygame.Rect:
-    return pygame.Rect(round(monkey.left), HEIGHT - round(monkey.bot) - MONKEY_HEIGHT, MONKEY_WIDTH, MONKEY_HEIGHT)
+    return pygame.Rect(
+        round(monkey.left), HEIGHT - round(monkey.bot) - MONKEY_HEIGHT, MONKEY_WIDTH, MONKEY_HEIGHT
+    )
 
 
 def trunk_boxes(tree: Tree) -> tuple[pygame.Rect, pygame.Rect]:
     """The upper and the lower, each a screen high."""
     left, lower_top = round(tree.left), HEIGHT - tree.gap_bot
-    return pygame.Rect(left, lower_top - tree.gap - HEIGHT, TREE_WIDTH, HEIGHT), pygame.Rect(left, lower_top, TREE_WIDTH, HEIGHT)
+    return pygame.Rect(left, lower_top - tree.gap - HEIGHT, TREE_WIDTH, HEIGHT), pygame.Rect(
+        left, lower_top, TREE_WIDTH, HEIGHT
+    )
 
 
 def _fur(number: int) -> art.Colour:
@@ -66,7 +90,9 @@ def paint(surface: pygame.Surface, scene: Scene, overlays: Collection[str] = DEF
     boxes = [box for tree in scene.trees for box in trunk_boxes(tree)]
     surface.blits([(art.trunk(upper=number % 2 == 0), box) for number, box in enumerate(boxes)])
     for number, monkey in reversed(list(enumerate(scene.monkeys))):
-        sprite = art.monkey("hurt" if monkey.cause else "leap" if monkey.jumping or monkey.vel > 0 else "swing", _fur(number))
+        sprite = art.monkey(
+            "hurt" if monkey.cause else "leap" if monkey.jumping or monkey.vel > 0 else "swing", _fur(number)
+        )
         sprite.set_alpha(165 if number else 255)
         surface.blit(sprite, monkey_box(monkey))
     if "boxes" in overlays:
@@ -93,7 +119,7 @@ def _captions(surface: pygame.Surface, scene: Scene, overlays: Collection[str]) 
     if len(scene.monkeys) == 1:
         label(surface, text(f"{lead.score:,}", 46, YELLOW), topleft=(10, 10))
         if lead.label:
-            label(surface, text(lead.label[:60], 18), bottomleft=(10, HEIGHT - 10))
+            label(surface, text(lead.label[:60], 18), topleft=(10, 58))
     else:
         _legend(surface, scene.monkeys)
     if "gravity" in overlays:
@@ -108,19 +134,24 @@ def _captions(surface: pygame.Surface, scene: Scene, overlays: Collection[str]) 
 def _actions(surface: pygame.Surface, monkey: Monkey, overlays: Collection[str]) -> None:
     values = monkey.values if "values" in overlays else None
     box = pygame.Rect(0, 0, 150 if values else 64, 46)
-    box.bottomright = WIDTH - 10, HEIGHT - 10
+    box.topright = WIDTH - 10, 40
     panel(surface, box)
     for action, name in enumerate(("swing", "jump")):
         colour = YELLOW if "action" in overlays and monkey.jumping == action else (190, 205, 195)
         top = box.top + 7 + 18 * action
         surface.blit(text(name, 20, colour), (box.left + 10, top))
         if values:
-            figure = text(f"{values[action]:.2f}" if abs(values[action]) < 1e5 else f"{values[action]:.4g}", 20, colour)
+            figure = text(
+                f"{values[action]:.2f}" if abs(values[action]) < 1e5 else f"{values[action]:.4g}", 20, colour
+            )
             surface.blit(figure, figure.get_rect(topright=(box.right - 10, top)))
 
 
 def _legend(surface: pygame.Surface, monkeys: list[Monkey]) -> None:
-    lines = [text(f"{m.score:,}   {m.label[:40]}", 18, (160, 170, 165) if m.cause else WHITE) for m in monkeys[:_MOST_IN_LEGEND]]
+    lines = [
+        text(f"{m.score:,}   {m.label[:40]}", 18, (160, 170, 165) if m.cause else WHITE)
+        for m in monkeys[:_MOST_IN_LEGEND]
+    ]
     if more := monkeys[_MOST_IN_LEGEND:]:
         lines.append(text(f"and {len(more)} more, {sum(not monkey.cause for monkey in more)} alive", 18))
     panel(surface, pygame.Rect(10, 10, max(line.get_width() for line in lines) + 34, 16 * len(lines) + 10))

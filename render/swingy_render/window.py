@@ -1,11 +1,24 @@
 """A window on the screen: for a game as it is played, and for a recording."""
 
+import os
+import sys
 from collections.abc import Collection
 
 import pygame
 
 from swingy_render import RenderError
-from swingy_render.painter import DEFAULT_OVERLAYS, OVERLAYS, PANEL, RED, WHITE, YELLOW, check_overlays, label, paint, text
+from swingy_render.painter import (
+    DEFAULT_OVERLAYS,
+    OVERLAYS,
+    PANEL,
+    RED,
+    WHITE,
+    YELLOW,
+    check_overlays,
+    label,
+    paint,
+    text,
+)
 from swingy_render.recording import Recording
 from swingy_render.scene import HEIGHT, TICKS_A_SECOND, WIDTH, Film, Scene
 
@@ -20,19 +33,24 @@ _HELP = (
 )
 
 
-def require_display() -> None:
+def _start_display() -> None:
     try:
         pygame.display.init()
     except pygame.error as error:
         raise RenderError(f"there is no display ({error})") from None
-    # With no screen SDL falls back on a driver that shows nothing, and a viewer would wait for ever.
-    if pygame.display.get_driver() in ("offscreen", "dummy"):
-        pygame.display.quit()
-        raise RenderError("there is no display")
+
+
+def require_display() -> None:
+    """With no screen SDL falls back on a driver that shows nothing, where a window would wait for a key for ever."""
+    if sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"))):
+        _start_display()
+        if pygame.display.get_driver() not in ("offscreen", "dummy"):
+            return
+    raise RenderError("there is no display")
 
 
 def open_window(height: int = HEIGHT) -> pygame.Surface:
-    require_display()
+    _start_display()
     pygame.display.set_caption("Swingy Monkey")
     return pygame.display.set_mode((WIDTH, height))
 
@@ -44,7 +62,9 @@ def asks_to_close(event: pygame.event.Event) -> bool:
 class LiveWindow:
     """Shows the scenes that it is given, and reports key presses."""
 
-    def __init__(self) -> None:
+    def __init__(self, needs_keys: bool) -> None:
+        if needs_keys:
+            require_display()
         current = pygame.display.get_surface() if pygame.display.get_init() else None
         self.surface = current if current and current.get_size() == (WIDTH, HEIGHT) else open_window()
         self.closed = False
@@ -68,13 +88,16 @@ class LiveWindow:
 class Viewer:
     """Plays a recording, with pause, steps, speeds and a timeline."""
 
-    def __init__(self, recording: Recording, start: int = 0, overlays: Collection[str] = DEFAULT_OVERLAYS) -> None:
+    def __init__(
+        self, recording: Recording, start: int = 0, overlays: Collection[str] = DEFAULT_OVERLAYS
+    ) -> None:
         check_overlays(overlays)
         self.film, self.overlays = Film(recording), set(overlays)
         self.time: float = self.film.stretch(start).start
         self.speed, self.paused, self.scrubbing, self.closed = _SPEEDS.index(1), False, False, False
 
     def run(self) -> None:
+        require_display()
         surface, clock = open_window(HEIGHT + _BAR_HEIGHT), pygame.time.Clock()
         pygame.key.set_repeat(300, 40)
         try:
@@ -137,6 +160,8 @@ class Viewer:
                 pygame.draw.rect(surface, RED, (across(track.ticks) - 1, _TIMELINE.top - 3, 3, 14))
         pygame.draw.circle(surface, YELLOW, (across(self.time), _TIMELINE.centery), 7)
         state = "paused" if self.paused else f"speed {_SPEEDS[self.speed]:g}x"
-        surface.blit(text(f"tick {int(self.time):,} of {self.film.ticks:,}    {state}", 19, YELLOW), (12, HEIGHT + 27))
+        surface.blit(
+            text(f"tick {int(self.time):,} of {self.film.ticks:,}    {state}", 19, YELLOW), (12, HEIGHT + 27)
+        )
         for row, line in enumerate(_HELP):
             surface.blit(text(line, 18, WHITE), (12, HEIGHT + 45 + 15 * row))

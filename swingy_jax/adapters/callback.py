@@ -53,13 +53,12 @@ class SwingyMonkey:
 
             check_suffix(Path(record))
 
-    @staticmethod
-    def _open_window() -> "LiveWindow":
+    def _open_window(self) -> "LiveWindow":
         from swingy_jax.recordings import render_errors
         from swingy_render.window import LiveWindow
 
-        with render_errors("; give an action_callback, and leave window off"):
-            return LiveWindow()
+        with render_errors(", so nobody can play; give an action_callback"):
+            return LiveWindow(needs_keys=self.action_fn is None)
 
     @property
     def score(self) -> int:
@@ -133,7 +132,15 @@ def as_callback(policy: Callable[[Any], Any]) -> Callable[[State], bool]:
         tree, monkey = state["tree"], state["monkey"]
         fresh = not seen or (state["score"] == 0 and tree["dist"] == FIRST_DIST)
         gravity = 0 if fresh else monkey["bot"] - seen[-1][5] - monkey["vel"]
-        observation = [tree["dist"], tree["top"], tree["bot"], monkey["vel"], monkey["top"], monkey["bot"], gravity]
+        observation = [
+            tree["dist"],
+            tree["top"],
+            tree["bot"],
+            monkey["vel"],
+            monkey["top"],
+            monkey["bot"],
+            gravity,
+        ]
         seen.extend([observation] * (history if fresh else 1))
         return bool(act(np.array(seen if history > 1 else observation, np.float32)))
 

@@ -35,7 +35,9 @@ class SwingyMonkeyEnv(gymnasium.Env):
             self.render()
         return np.array(observe(self.rules, self._solo.game), np.float32)
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self._solo = Solo(self.rules, self.np_random)
         self._solo.plant()
@@ -48,7 +50,11 @@ class SwingyMonkeyEnv(gymnasium.Env):
         reward = 0.0 if solo.cause else solo.step(bool(action))
         died = solo.cause > 0
         cut_off = not died and solo.game.score >= self.rules.max_trees
-        info = {"score": solo.game.score, "gravity": solo.game.gravity, "cause": Cause(solo.cause) if died else Cause.NONE}
+        info = {
+            "score": solo.game.score,
+            "gravity": solo.game.gravity,
+            "cause": Cause(solo.cause) if died else Cause.NONE,
+        }
         return self._observe(), reward, died, cut_off, info
 
     def render(self) -> Any:
@@ -60,7 +66,7 @@ class SwingyMonkeyEnv(gymnasium.Env):
             return picture(self._solo.scene(), ("gravity", "cause"))
         if self.render_mode == "human":
             with render_errors("; use render_mode='rgb_array'"):
-                self._window = self._window or LiveWindow()
+                self._window = self._window or LiveWindow(needs_keys=False)
             self._window.pressed()  # keeps the window answering
             self._window.show(self._solo.scene())
             time.sleep(1 / self.metadata["render_fps"])

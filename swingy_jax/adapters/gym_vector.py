@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from jax import Array
 
 from swingy_jax.adapters.gym_env import spaces
-from swingy_jax.compiling import wide_jit
+from swingy_jax.compiling import tuned_jit
 from swingy_jax.errors import SwingyError, whole_number
 from swingy_jax.game.noise import Noise, Purpose
 from swingy_jax.game.packing import Packed
@@ -35,9 +35,13 @@ class SwingyMonkeyVectorEnv(VectorEnv):
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
 
-    def __init__(self, num_envs: int = 1, max_episode_steps: int | None = None, render_mode: None = None, **rules: Any) -> None:
+    def __init__(
+        self, num_envs: int = 1, max_episode_steps: int | None = None, render_mode: None = None, **rules: Any
+    ) -> None:
         if render_mode is not None:
-            raise SwingyError("the native vector environment doesn't render; use vectorization_mode='sync' for that")
+            raise SwingyError(
+                "the native vector environment doesn't render; use vectorization_mode='sync' for that"
+            )
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
         limit = whole_number("max_episode_steps", max_episode_steps or MAX_TICKS, 1, MAX_TICKS)
         self.single_observation_space, self.single_action_space = spaces()
@@ -46,9 +50,13 @@ class SwingyMonkeyVectorEnv(VectorEnv):
         self._reset, self._step = _compile(Rules.of(rules), self.num_envs, limit)
         self._games: _Games | None = None
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
         if not isinstance(seed, int | None) or options:
-            raise SwingyError("the native vector environment resets all its games, from one whole-number seed")
+            raise SwingyError(
+                "the native vector environment resets all its games, from one whole-number seed"
+            )
         super().reset(seed=seed)
         self._games, observations = self._reset(self.np_random.integers(2**32, size=2, dtype=np.uint32))
         return np.array(observations), {}
@@ -79,6 +87,12 @@ def _compile(rules: Rules, count: int, limit: int) -> tuple[Any, Any]:
         terminated = step.terminated & ~resetting
         truncated = (step.truncated | (games.ticks + 1 >= limit)) & ~resetting
         ticks = jnp.where(terminated | truncated, _OVER, games.ticks + 1)
-        return _Games(noise, state, ticks), world.observe(state), jnp.where(resetting, 0, step.reward), terminated, truncated
+        return (
+            _Games(noise, state, ticks),
+            world.observe(state),
+            jnp.where(resetting, 0, step.reward),
+            terminated,
+            truncated,
+        )
 
-    return jax.jit(reset), wide_jit(step, donate_argnums=0)
+    return jax.jit(reset), tuned_jit(step, donate_argnums=0)

@@ -53,7 +53,9 @@ class Solo:
 
     def _turn(self) -> None:
         if self.next_tree and self.game.age > LAST_OBSERVED_AGE:
-            self.game = turn_to_next_tree(self.game, Draws(0, self.next_tree[0], self.spacing), self.cause > 0)
+            self.game = turn_to_next_tree(
+                self.game, Draws(0, self.next_tree[0], self.spacing), self.cause > 0
+            )
             self.spacing, self.next_tree = self.next_tree[1], None
 
     def move(self, jump: bool) -> float:
@@ -77,8 +79,14 @@ class Solo:
         from swingy_jax.recordings import track_of
         from swingy_render.recording import Recording
 
-        past = list(self.past) if ticks is None else [self.past[-back] for back in range(min(ticks, len(self.past)), 0, -1)]
-        observations = np.array([observe(self.rules, game) for game in [*(game for game, _ in past), self.game]])
+        past = (
+            list(self.past)
+            if ticks is None
+            else [self.past[-back] for back in range(min(ticks, len(self.past)), 0, -1)]
+        )
+        observations = np.array(
+            [observe(self.rules, game) for game in [*(game for game, _ in past), self.game]]
+        )
         actions = np.array([jump for _, jump in past])
         return Recording([track_of(label, int(self.game.gravity), observations, actions, self.cause)])
 

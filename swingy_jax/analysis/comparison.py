@@ -47,7 +47,11 @@ class Entry:
             return self.results.mean_score
         if (place := self.place(measure.gravity)) is None:
             return np.empty(0)
-        return self.results.performance[:, -1, place] if measure.final else self.results.mean_score_by_gravity[:, place]
+        return (
+            self.results.performance[:, -1, place]
+            if measure.final
+            else self.results.mean_score_by_gravity[:, place]
+        )
 
     def deathless(self, measure: Measure) -> int:
         """Seeds whose final figure is only a lower bound."""
@@ -75,7 +79,9 @@ class Entry:
         edges = edges if alike else np.linspace(0, spent[:, -1].min(), points + 1)
 
         def between_edges(column: str) -> np.ndarray:
-            totals = np.pad(results.training(column)[:, :-1][:, used, place].cumsum(axis=-1), ((0, 0), (1, 0)))
+            totals = np.pad(
+                results.training(column)[:, :-1][:, used, place].cumsum(axis=-1), ((0, 0), (1, 0))
+            )
             return np.diff([np.interp(edges, x, y) for x, y in zip(spent, totals, strict=True)])
 
         return edges[1:], ratio(between_edges("score"), between_edges("games"))
@@ -88,20 +94,38 @@ class Comparison:
         for run in runs:
             prefix = run.path.resolve().name if run.path else run.study.name
             for variant in run.variants:
-                name = variant if len(runs) == 1 else prefix if len(run.variants) == 1 else f"{prefix}: {variant}"
+                name = (
+                    variant
+                    if len(runs) == 1
+                    else prefix
+                    if len(run.variants) == 1
+                    else f"{prefix}: {variant}"
+                )
                 seen[name] += 1
                 self.entries.append(Entry(name + f" ({seen[name]})" * (seen[name] > 1), run.results(variant)))
-        self.gravities = sorted({g for entry in self.entries for g in entry.results.gravities}, key=lambda g: g or 0)
+        self.gravities = sorted(
+            {g for entry in self.entries for g in entry.results.gravities}, key=lambda g: g or 0
+        )
         self.finals = [Measure(True, gravity) for gravity in self.gravities]
-        self.measures = [*self.finals, *(Measure(False, g) for g in self.gravities if g), Measure(False, None)]
+        self.measures = [
+            *self.finals,
+            *(Measure(False, g) for g in self.gravities if g),
+            Measure(False, None),
+        ]
 
     @functools.cached_property
     def centres(self) -> dict[tuple[Entry, Measure], dict[str, Estimate]]:
-        return {(entry, measure): centres(entry.values(measure)) for entry in self.entries for measure in self.measures}
+        return {
+            (entry, measure): centres(entry.values(measure))
+            for entry in self.entries
+            for measure in self.measures
+        }
 
     def best(self, count: int) -> list[Entry]:
         """The `count` best by their rank on the final measures, in the order given."""
-        scores = np.array([[self.centres[entry, measure]["iqm"].value for measure in self.finals] for entry in self.entries])
+        scores = np.array(
+            [[self.centres[entry, measure]["iqm"].value for measure in self.finals] for entry in self.entries]
+        )
         ranks = np.argsort(np.argsort(-np.nan_to_num(scores, nan=-np.inf), axis=0), axis=0).sum(axis=1)
         return [self.entries[index] for index in sorted(np.argsort(ranks, kind="stable")[:count])]
 
@@ -111,8 +135,14 @@ class Comparison:
         optima: dict[int | None, float] = {}
         deadline = time.monotonic() + UNASKED_SOLVE_SECONDS
         for gravity in filter(None, self.gravities):
-            rules = [entry.results.variant.settings.rules for entry in self.entries if entry.place(gravity) is not None]
-            if len({(own.gap, own.jump_mean) for own in rules}) == 1 and (best := quick_best_score(gravity, rules[0], deadline)):
+            rules = [
+                entry.results.variant.settings.rules
+                for entry in self.entries
+                if entry.place(gravity) is not None
+            ]
+            if len({(own.gap, own.jump_mean) for own in rules}) == 1 and (
+                best := quick_best_score(gravity, rules[0], deadline)
+            ):
                 optima[gravity] = best
             deadline = 0
         return optima

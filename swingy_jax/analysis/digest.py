@@ -15,7 +15,11 @@ def figure_of(estimates: list[Estimate]) -> dict[str, Any]:
     """The median trees per death of some policies. The medians of their bounds are bounds on it."""
     value, low, high = np.median(estimates, axis=0).tolist()
     interval = [low, None if math.isinf(high) else high]
-    return {"trees_per_death": low if math.isinf(value) else value, "interval": interval, "lower_bound": math.isinf(value)}
+    return {
+        "trees_per_death": low if math.isinf(value) else value,
+        "interval": interval,
+        "lower_bound": math.isinf(value),
+    }
 
 
 def figure_text(figure: dict[str, Any]) -> str:
@@ -50,7 +54,9 @@ def _one_seed(comparison: Comparison, entry: Entry) -> list[str]:
         optimum = None if place or figure["lower_bound"] else comparison.optima.get(gravity)
         share = f", {figure['trees_per_death'] / optimum:.0%} of the optimum" if optimum else ""
         lines.append(f"Gravity {gravity}: {figure_text(figure)} trees per death{share}")
-    lines.append(f"Those are the greedy policy's, over {settings.eval_games:,} fresh games of up to {settings.eval_max_trees:,} trees.")
+    lines.append(
+        f"Those are the greedy policy's, over {settings.eval_games:,} fresh games of up to {settings.eval_max_trees:,} trees."
+    )
     return lines
 
 
@@ -67,10 +73,16 @@ def digest(run: Run) -> str:
     elif len(results.seed):
         for measure in comparison.finals:
             values, median = entry.values(measure), comparison.centres[entry, measure]["median"]
-            spread = f"; {len(values)} seeds, from {tables.number(values.min())} to {tables.number(values.max())}"
-            lines.append(f"{measure.title}: median {tables.with_interval(median, entry.bounded(measure))}{spread}")
+            spread = (
+                f"; {len(values)} seeds, from {tables.number(values.min())} to {tables.number(values.max())}"
+            )
+            lines.append(
+                f"{measure.title}: median {tables.with_interval(median, entry.bounded(measure))}{spread}"
+            )
     if len(results.seed):
         mean = tables.with_interval(comparison.centres[entry, Measure(False, None)]["mean"])
         cap = f", capped at {results.variant.settings.max_trees:,}" * results.variant.settings.on_swingy
-        lines.append(f"Training: {results.ticks.sum():,.0f} ticks in {results.training('games').sum():,.0f} games{cap}; mean score {mean}")
+        lines.append(
+            f"Training: {results.ticks.sum():,.0f} ticks in {results.training('games').sum():,.0f} games{cap}; mean score {mean}"
+        )
     return "\n".join(lines + _divergences(comparison))

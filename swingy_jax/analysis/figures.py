@@ -75,13 +75,17 @@ def _finish_scale(comparison: Comparison, gravity: int | None, axes: Any, side: 
         high = max(high, optimum)
     if gravity and np.isfinite(high) and high > 0:
         if high > 30 * max(low, 0.03):
-            getattr(axes, f"set_{side}scale")("symlog", linthresh=10 ** np.floor(np.log10(max(low, high / 1e5, 0.1))), linscale=0.5)
+            getattr(axes, f"set_{side}scale")(
+                "symlog", linthresh=10 ** np.floor(np.log10(max(low, high / 1e5, 0.1))), linscale=0.5
+            )
             axis.set_minor_formatter(NullFormatter())
             getattr(axes, f"set_{side}lim")(max(low, 0) * 0.7, high * 1.5)
         else:
             getattr(axes, f"set_{side}lim")(0, high * 1.06)
     axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
-    return "" if optimum is None else f" (optimum {number(optimum)}{', dashed' if shown else ', off the chart'})"
+    return (
+        "" if optimum is None else f" (optimum {number(optimum)}{', dashed' if shown else ', off the chart'})"
+    )
 
 
 Lines = Callable[[Entry, int | None], tuple[np.ndarray, np.ndarray]]
@@ -102,23 +106,36 @@ def _banded(comparison: Comparison, lines: Lines, x_label: str, y_label: str) ->
                 (legend["the others"],) = axes.plot(x, mean, color="0.75", linewidth=0.6, zorder=1)
                 continue
             colour = COLOURS[coloured.index(entry)]
-            (legend[entry.name],) = axes.plot(x, mean, color=colour, linewidth=1.4, marker="." if len(x) < 15 else "")
+            (legend[entry.name],) = axes.plot(
+                x, mean, color=colour, linewidth=1.4, marker="." if len(x) < 15 else ""
+            )
             low = np.maximum(mean - margin, mean / 10) if gravity else mean - margin
             axes.fill_between(x, low, mean + margin, color=colour, alpha=0.2, linewidth=0)
         if ends and max(ends) > 20 * min(ends) > 0:
             axes.set_xscale("log")
             axes.xaxis.set_minor_formatter(NullFormatter())
-        axes.set(title=_gravity_title(gravity) + _finish_scale(comparison, gravity, axes, "y"), xlabel=x_label, ylabel=y_label)
+        axes.set(
+            title=_gravity_title(gravity) + _finish_scale(comparison, gravity, axes, "y"),
+            xlabel=x_label,
+            ylabel=y_label,
+        )
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid()
     if len(comparison.entries) > 1:
         # The space keeps a name that starts with an underscore, which a legend would take for a hidden line.
-        figure.legend(legend.values(), [f" {_short(name)}" for name in legend], loc="outside lower center", ncols=3)
+        figure.legend(
+            legend.values(), [f" {_short(name)}" for name in legend], loc="outside lower center", ncols=3
+        )
     return figure
 
 
 def training_curves(comparison: Comparison, unit: str) -> Figure:
-    return _banded(comparison, lambda entry, gravity: entry.curves(unit, gravity), f"{unit} of training", "mean training score")
+    return _banded(
+        comparison,
+        lambda entry, gravity: entry.curves(unit, gravity),
+        f"{unit} of training",
+        "mean training score",
+    )
 
 
 def greedy_curves(comparison: Comparison) -> Figure | None:
@@ -129,7 +146,12 @@ def greedy_curves(comparison: Comparison) -> Figure | None:
 
     if not any(entry.results.variant.settings.evaluations for entry in comparison.entries):
         return None
-    return _banded(comparison, lines, "ticks of training", "trees per death, at least" if comparison.gravities[-1] else "mean score")
+    return _banded(
+        comparison,
+        lines,
+        "ticks of training",
+        "greedy policy's " + ("trees per death" if comparison.gravities[-1] else "mean score"),
+    )
 
 
 def _name_rows(axes: Any, entries: list[Entry]) -> None:
@@ -143,19 +165,37 @@ def spread(comparison: Comparison, final: bool) -> Figure:
     for gravity, axes in zip(comparison.gravities, panels, strict=True):
         measure, jitter = Measure(final, gravity), np.random.default_rng(0)
         dots = [entry.values(measure)[:_MOST_DOTS] for entry in entries]
-        rows = np.concatenate([row + jitter.uniform(-0.28, 0.28, len(values)) for row, values in enumerate(dots)])
-        axes.plot(np.concatenate(dots), rows, ".", color=COLOURS[0], alpha=0.5, markersize=5, markeredgewidth=0)
+        rows = np.concatenate(
+            [row + jitter.uniform(-0.28, 0.28, len(values)) for row, values in enumerate(dots)]
+        )
+        axes.plot(
+            np.concatenate(dots), rows, ".", color=COLOURS[0], alpha=0.5, markersize=5, markeredgewidth=0
+        )
         value, low, high = np.array([comparison.centres[entry, measure]["median"] for entry in entries]).T
-        axes.errorbar(value, range(len(entries)), xerr=np.abs([value - low, high - value]), fmt="|", color=COLOURS[1], markersize=13)
-        x_label = "mean training score" if not final else "final trees per death" if gravity else "final mean score"
-        axes.set(title=_gravity_title(gravity) + _finish_scale(comparison, gravity, axes, "x"), xlabel=x_label)
+        axes.errorbar(
+            value,
+            range(len(entries)),
+            xerr=np.abs([value - low, high - value]),
+            fmt="|",
+            color=COLOURS[1],
+            markersize=13,
+        )
+        x_label = (
+            "mean training score" if not final else "final trees per death" if gravity else "final mean score"
+        )
+        axes.set(
+            title=_gravity_title(gravity) + _finish_scale(comparison, gravity, axes, "x"), xlabel=x_label
+        )
         axes.grid(axis="x")
         _name_rows(axes, entries)
     return figure
 
 
 def causes(comparison: Comparison) -> Figure | None:
-    gravities, entries = [gravity for gravity in comparison.gravities if gravity], comparison.best(MOST_COMPARED)
+    gravities, entries = (
+        [gravity for gravity in comparison.gravities if gravity],
+        comparison.best(MOST_COMPARED),
+    )
     if not gravities:
         return None
     figure, panels = _panels(len(gravities), 1.4 + 0.24 * len(entries), sharey=True)
@@ -164,7 +204,9 @@ def causes(comparison: Comparison) -> Figure | None:
         deaths = np.zeros((len(entries), len(kinds)))
         for row, entry in enumerate(entries):
             if (place := entry.place(gravity)) is not None:
-                deaths[row] = [entry.results.evaluated(cause.name.lower())[:, -1, place].sum() for cause in kinds]
+                deaths[row] = [
+                    entry.results.evaluated(cause.name.lower())[:, -1, place].sum() for cause in kinds
+                ]
             axes.text(102, row, f"{deaths[row].sum():,.0f}", va="center", fontsize=8)
         shares = 100 * deaths / np.maximum(deaths.sum(axis=1, keepdims=True), 1)
         bars = [
@@ -198,7 +240,15 @@ def heat_map(comparison: Comparison) -> Figure | None:
         scale = (LogNorm if finite.max() > 30 * finite.min() > 0 else Normalize)(finite.min(), finite.max())
         axes.imshow(grid, norm=scale, cmap="viridis", aspect="auto")
         for (down, across), value in np.ndenumerate(grid if len(columns) <= 16 else np.empty((0, 0))):
-            axes.text(across, down, number(value), ha="center", va="center", fontsize=8, color="white" if scale(value) < 0.6 else "black")
+            axes.text(
+                across,
+                down,
+                number(value),
+                ha="center",
+                va="center",
+                fontsize=8,
+                color="white" if scale(value) < 0.6 else "black",
+            )
         names = [_short(column.partition("=")[2] if one_setting else column, 16) for column in columns]
         axes.set_xticks(range(len(columns)), names, rotation=45 * (len(columns) > 12))
         axes.set_yticks(range(len(rows)), map(_short, rows))

@@ -24,15 +24,26 @@ _FIGURES = {
 }
 
 
-def _matrices(comparison: Comparison, pairs: list[dict[str, Any]]) -> dict[str, dict[tuple[str, str], dict[str, str]]]:
-    matrices: dict[str, dict[tuple[str, str], dict[str, str]]] = {measure.title: {} for measure in comparison.measures}
+def _matrices(
+    comparison: Comparison, pairs: list[dict[str, Any]]
+) -> dict[str, dict[tuple[str, str], dict[str, str]]]:
+    matrices: dict[str, dict[tuple[str, str], dict[str, str]]] = {
+        measure.title: {} for measure in comparison.measures
+    }
     for pair in (pair for pair in pairs if pair["chance"] is not None):
         chance = Estimate(*(pair[name] for name in ("chance", "low", "high") if pair[name] is not None))
         reverse = Estimate(1 - chance.value, 1 - chance.high, 1 - chance.low)
-        for key, own in (((pair["variant"], pair["against"]), chance), ((pair["against"], pair["variant"]), reverse)):
+        for key, own in (
+            ((pair["variant"], pair["against"]), chance),
+            ((pair["against"], pair["variant"]), reverse),
+        ):
             verdict = "better" if own.low > 0.5 else "worse" if own.high < 0.5 else "unclear"
             interval = "too few seeds" if pair["low"] is None else f"{own.low:.0%} to {own.high:.0%}"
-            matrices[pair["measure"]][key] = {"text": f"{100 * own.value:.0f}", "verdict": verdict, "interval": interval}
+            matrices[pair["measure"]][key] = {
+                "text": f"{100 * own.value:.0f}",
+                "verdict": verdict,
+                "interval": interval,
+            }
     return matrices
 
 
@@ -49,7 +60,9 @@ def write_report(comparison: Comparison, page: Path, folder: Path) -> None:
     write_text(folder / "table.tex", tables.latex(overview))
     if pairs:
         write_text(folder / "pairs.csv", csv_text(pairs))
-    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
+    )
     html = environment.get_template("report.html").render(
         title=", ".join(dict.fromkeys(run.study.name for run in comparison.runs)),
         runs=comparison.runs,

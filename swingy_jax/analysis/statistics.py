@@ -69,7 +69,9 @@ def centres(values: np.ndarray) -> dict[str, Estimate]:
     ordered = np.sort(values[~np.isnan(values)])
     count = len(ordered)
     if count < ENOUGH_SEEDS:
-        return {name: Estimate(float(centre(ordered)) if count else math.nan) for name, centre in CENTRES.items()}
+        return {
+            name: Estimate(float(centre(ordered)) if count else math.nan) for name, centre in CENTRES.items()
+        }
     tail = special.ndtr(math.sqrt(count / (count - 1)) * special.stdtrit(count - 1, _TAIL))
     resampled = ordered[_resamples(count)]
     return {
@@ -94,7 +96,9 @@ def chance_to_beat(first: np.ndarray, second: np.ndarray) -> Estimate:
         return Estimate(chance)
     spread = _Z**2 / count
     margin = math.sqrt(spread * chance * (1 - chance) + spread**2 / 4)
-    return Estimate(chance, (chance + spread / 2 - margin) / (1 + spread), (chance + spread / 2 + margin) / (1 + spread))
+    return Estimate(
+        chance, (chance + spread / 2 - margin) / (1 + spread), (chance + spread / 2 + margin) / (1 + spread)
+    )
 
 
 def band(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -103,4 +107,6 @@ def band(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = np.nansum(curves, axis=0) / count
         error = np.sqrt(np.nansum((curves - mean) ** 2, axis=0) / (count - 1) / count)
-    return mean, np.where(count >= ENOUGH_SEEDS, error * special.stdtrit(np.maximum(count - 1, 1), 1 - _TAIL), np.nan)
+    return mean, np.where(
+        count >= ENOUGH_SEEDS, error * special.stdtrit(np.maximum(count - 1, 1), 1 - _TAIL), np.nan
+    )

@@ -12,10 +12,18 @@ Table = list[list[str]]
 """A header, then rows."""
 
 MOST_COMPARED = 64
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+}
 _LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "≥": r"$\geq$"}
 _LATEX |= {letter: "\\" + letter for letter in "&%$#_{}"}
-_LATEX |= {letter: f"$\\{name}$" for letter, name in zip("αγελ", ("alpha", "gamma", "varepsilon", "lambda"), strict=True)}
+_LATEX |= {
+    letter: f"$\\{name}$"
+    for letter, name in zip("αγελ", ("alpha", "gamma", "varepsilon", "lambda"), strict=True)
+}
 
 
 def number(value: float | None) -> str:
@@ -49,9 +57,16 @@ def statistics_rows(comparison: Comparison) -> list[dict[str, Any]]:
     rows = []
     for (entry, measure), centres in comparison.centres.items():
         if measure.gravity is None or entry.place(measure.gravity) is not None:
-            row: dict[str, Any] = {"variant": entry.name, "measure": measure.title, "gravity": measure.gravity}
+            row: dict[str, Any] = {
+                "variant": entry.name,
+                "measure": measure.title,
+                "gravity": measure.gravity,
+            }
             for name, estimate in centres.items():
-                row |= {name + suffix: None if math.isnan(x) else x for suffix, x in zip(("", "_low", "_high"), estimate, strict=True)}
+                row |= {
+                    name + suffix: None if math.isnan(x) else x
+                    for suffix, x in zip(("", "_low", "_high"), estimate, strict=True)
+                }
             rows.append(row | {"seeds_with_no_death": entry.deathless(measure)} | _counts(entry))
     return rows
 
@@ -64,8 +79,13 @@ def pair_rows(comparison: Comparison) -> list[dict[str, Any]]:
         for place, first in enumerate(entries):
             for other, second in enumerate(entries[place + 1 :], place + 1):
                 chance = chance_to_beat(values[place], values[other])
-                cells = {name: None if math.isnan(x) else x for name, x in zip(("chance", "low", "high"), chance, strict=True)}
-                rows.append({"measure": measure.title, "variant": first.name, "against": second.name, **cells})
+                cells = {
+                    name: None if math.isnan(x) else x
+                    for name, x in zip(("chance", "low", "high"), chance, strict=True)
+                }
+                rows.append(
+                    {"measure": measure.title, "variant": first.name, "against": second.name, **cells}
+                )
     return rows
 
 
@@ -74,14 +94,25 @@ def overview(comparison: Comparison, measures: Sequence[Measure]) -> Table:
 
     def heading(measure: Measure) -> str:
         where = f", gravity {measure.gravity}" if measure.gravity else ""
-        return ("trees per death" if measure.gravity else "final score") + where if measure.final else f"training score{where}"
+        return (
+            ("trees per death" if measure.gravity else "final score") + where
+            if measure.final
+            else f"training score{where}"
+        )
 
     def cell(entry: Entry, measure: Measure) -> str:
-        return with_interval(comparison.centres[entry, measure]["median" if measure.final else "mean"], entry.bounded(measure))
+        return with_interval(
+            comparison.centres[entry, measure]["median" if measure.final else "mean"], entry.bounded(measure)
+        )
 
     header = ["variant", "seeds", "diverged", *map(heading, measures)]
     rows = [
-        [entry.name, str(len(entry.results.seed)), str(entry.everything.diverged.sum()), *(cell(entry, m) for m in measures)]
+        [
+            entry.name,
+            str(len(entry.results.seed)),
+            str(entry.everything.diverged.sum()),
+            *(cell(entry, m) for m in measures),
+        ]
         for entry in comparison.entries
     ]
     return [header, *rows]
@@ -91,7 +122,11 @@ def detail(comparison: Comparison, measure: Measure) -> Table:
     bounded = bool(measure.final and measure.gravity)
     header = ["variant", "mean", "median", "interquartile mean", *["seeds with no death"] * bounded]
     rows = [
-        [entry.name, *map(with_interval, comparison.centres[entry, measure].values()), *[str(entry.deathless(measure))] * bounded]
+        [
+            entry.name,
+            *map(with_interval, comparison.centres[entry, measure].values()),
+            *[str(entry.deathless(measure))] * bounded,
+        ]
         for entry in comparison.entries
     ]
     return [header, *rows]
@@ -108,7 +143,10 @@ def bookkeeping(comparison: Comparison) -> Table:
 
 def plain(table: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in table)
+    return "\n".join(
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in table
+    )
 
 
 def markdown(table: Table) -> str:
@@ -117,6 +155,19 @@ def markdown(table: Table) -> str:
 
 
 def latex(table: Table) -> str:
-    header, *rows = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in table)
+    header, *rows = (
+        " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in table
+    )
     columns = "l" + "r" * (len(table[0]) - 1)
-    return "\n".join([rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
+    return "\n".join(
+        [
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\hline",
+            header,
+            r"\hline",
+            *rows,
+            r"\hline",
+            r"\end{tabular}",
+            "",
+        ]
+    )

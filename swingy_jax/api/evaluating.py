@@ -44,7 +44,10 @@ class Evaluation:
         lines = [plain([shown, *([row[name] for name in shown] for row in rows)])]
         if any(len(result["seeds"]) > 1 for result in self.results):
             lines.append("Trees per death is the median over seeds. The other columns pool their games.")
-        lines += [f"{name}: left out because they diverged: seeds {', '.join(map(str, seeds))}" for name, seeds in self.diverged.items()]
+        lines += [
+            f"{name}: left out because they diverged: seeds {', '.join(map(str, seeds))}"
+            for name, seeds in self.diverged.items()
+        ]
         return "\n".join(lines)
 
 
@@ -63,29 +66,43 @@ def _cells(result: dict[str, Any]) -> dict[str, str]:
     return {
         "variant": result["variant"],
         "gravity": str(result["gravity"] or ""),
-        "trees per death (exact)" if result["exact"] else "trees per death (95%)": figure * bool(result["gravity"]),
+        "trees per death (exact)" if result["exact"] else "trees per death (95%)": figure
+        * bool(result["gravity"]),
         "seeds": f"{len(each)}: {number(min(each))} to {number(max(each))}" * (len(each) > 1),
-        "of optimum": "" if result["share_of_optimum"] is None else f"{100 * result['share_of_optimum']:.3g}%",
+        "of optimum": ""
+        if result["share_of_optimum"] is None
+        else f"{100 * result['share_of_optimum']:.3g}%",
         **played,
     }
 
 
-def play_games(player: Player, gravity: int, games: int, max_trees: int, game_seed: int) -> tuple[np.ndarray, np.ndarray]:
+def play_games(
+    player: Player, gravity: int, games: int, max_trees: int, game_seed: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The scores and causes of death of games 0 to `games` − 1."""
     lanes = evaluation_lanes(1, games)
     world, policy = player.seat(gravity, max_trees, lanes)
     noise = game_noise(player, gravity, game_seed)
     waves = (np.arange(first, first + lanes, dtype=np.uint32) for first in range(0, games, lanes))
-    return evaluation.joined([evaluation.compiled_play_out(world, policy, noise, numbers) for numbers in waves], games)
+    return evaluation.joined(
+        [evaluation.compiled_play_out(world, policy, noise, numbers) for numbers in waves], games
+    )
 
 
 def game_noise(player: Player, gravity: int, game_seed: int) -> Any:
-    return evaluation.compiled_noise(np.uint32(game_seed), np.uint32(_OCCASION + (player.seed or 0) % 2**31), np.uint32(gravity))
+    return evaluation.compiled_noise(
+        np.uint32(game_seed), np.uint32(_OCCASION + (player.seed or 0) % 2**31), np.uint32(gravity)
+    )
 
 
-def _sampled(seeds: list[int | None], played: list[tuple[np.ndarray, np.ndarray]], max_trees: int, swingy: bool) -> dict[str, Any]:
+def _sampled(
+    seeds: list[int | None], played: list[tuple[np.ndarray, np.ndarray]], max_trees: int, swingy: bool
+) -> dict[str, Any]:
     # Another environment's scores may be negative, and are not trees.
-    estimates = [trees_per_death(evaluation.count(*games)) if swingy else Estimate(*[games[0].mean()] * 3) for games in played]
+    estimates = [
+        trees_per_death(evaluation.count(*games)) if swingy else Estimate(*[games[0].mean()] * 3)
+        for games in played
+    ]
     score, cause = (np.concatenate(field) for field in zip(*played, strict=True))
     return figure_of(estimates) | {
         "mean": float(score.mean(dtype=np.float64)),
@@ -97,7 +114,9 @@ def _sampled(seeds: list[int | None], played: list[tuple[np.ndarray, np.ndarray]
         "deaths": int((cause > 0).sum()),
         "cut_off": int((cause == 0).sum()),
         "causes": {kind.label: int((cause == kind).sum()) for kind in Cause if kind and swingy},
-        "seeds": [{"seed": seed} | figure_of([estimate]) for seed, estimate in zip(seeds, estimates, strict=True)],
+        "seeds": [
+            {"seed": seed} | figure_of([estimate]) for seed, estimate in zip(seeds, estimates, strict=True)
+        ],
     }
 
 
@@ -124,38 +143,73 @@ def evaluate(
     A run's variants and seeds are all judged unless one is chosen, under the rules that they were trained on.
     """
     games = None if games is None else whole_number("games", games, 1, MAX_GAMES)
-    max_trees, game_seed = whole_number("max_trees", max_trees, 1, MAX_TREES), whole_number("game_seed", game_seed, 0, MAX_SEED)
+    max_trees, game_seed = (
+        whole_number("max_trees", max_trees, 1, MAX_TREES),
+        whole_number("game_seed", game_seed, 0, MAX_SEED),
+    )
     variants, seed_count, diverged = [variant], 1, {}
     if not (is_optimal(source) or callable(source)):
         source = run = load_run(source)
-        variants, seed_count = [*run.variants] if variant is None else [variant], len(run.seeds) if seed is None else 1
+        variants, seed_count = (
+            [*run.variants] if variant is None else [variant],
+            len(run.seeds) if seed is None else 1,
+        )
         if seed is None:
-            diverged = {own.variant.name: own.seed[own.diverged].tolist() for own in map(run.results, variants) if own.diverged.any()}
-            variants = [name for name in variants if len(diverged.get(name or "", ())) < seed_count] or variants
+            diverged = {
+                own.variant.name: own.seed[own.diverged].tolist()
+                for own in map(run.results, variants)
+                if own.diverged.any()
+            }
+            variants = [
+                name for name in variants if len(diverged.get(name or "", ())) < seed_count
+            ] or variants
 
     def judge(player: Player, at: int) -> Any:
         if exact:
             return exact_score(player.on_swingy("evaluated exactly").function, at, player.rules)
         total = DEFAULT_PIXEL_GAMES if getattr(player.function, "history", 1) > 1 else DEFAULT_GAMES
-        return play_games(player, at, games or max(total // seed_count, FEWEST_GAMES_A_SEED), max_trees, game_seed)
+        return play_games(
+            player, at, games or max(total // seed_count, FEWEST_GAMES_A_SEED), max_trees, game_seed
+        )
 
     results, patience = [], UNASKED_SOLVE_SECONDS
-    with tqdm(desc="evaluating", total=len(variants) * seed_count, unit="seed", disable=not progress, delay=2, leave=False) as bar:
+    with tqdm(
+        desc="evaluating",
+        total=len(variants) * seed_count,
+        unit="seed",
+        disable=not progress,
+        delay=2,
+        leave=False,
+    ) as bar:
         for name in variants:
             team = players(source, seed, name, gravity, rules, all_seeds=True)
             first = next(team)
             gravities = [0] if first.foreign else sorted(set(first.rules.gravities))
-            outcomes = {player.seed: [judge(player, at) for at in gravities] for player in _counted([first], team, bar)}
+            outcomes = {
+                player.seed: [judge(player, at) for at in gravities]
+                for player in _counted([first], team, bar)
+            }
             seeds = sorted(outcomes, key=lambda number: number or 0)
             for place, at in enumerate(gravities):
                 own = [outcomes[number][place] for number in seeds]
                 result = _exact(seeds, own) if exact else _sampled(seeds, own, max_trees, not first.foreign)
                 # Only at the lowest gravity can play be told from perfect without the exact figure.
                 began = time.monotonic()
-                best = quick_best_score(at, first.rules, began + patience) if at and (exact or not place) else None
+                best = (
+                    quick_best_score(at, first.rules, began + patience)
+                    if at and (exact or not place)
+                    else None
+                )
                 patience -= time.monotonic() - began
-                share = float(f"{result['trees_per_death'] / best:.3g}") if best and not result.get("lower_bound") else None
-                results.append({"variant": first.name, "gravity": at or None, "exact": exact, "share_of_optimum": share} | result)
+                share = (
+                    float(f"{result['trees_per_death'] / best:.3g}")
+                    if best and not result.get("lower_bound")
+                    else None
+                )
+                results.append(
+                    {"variant": first.name, "gravity": at or None, "exact": exact, "share_of_optimum": share}
+                    | result
+                )
     return Evaluation(results, diverged)
 
 

@@ -28,7 +28,11 @@ class Player(NamedTuple):
     def foreign(self) -> Any:
         """The environment that it was trained on, if that isn't this game."""
         learned = self.function
-        return learned.recipe.shape.env if isinstance(learned, LearnedPolicy) and not learned.recipe.shape.on_swingy else None
+        return (
+            learned.recipe.shape.env
+            if isinstance(learned, LearnedPolicy) and not learned.recipe.shape.on_swingy
+            else None
+        )
 
     def seat(self, gravity: int, max_trees: int, games: int) -> tuple[World, Policy]:
         """A world of one gravity, and the policy for that many games of it."""
@@ -49,7 +53,12 @@ def _under(rules: Rules, gravity: Gravities) -> Rules:
 
 
 def players(
-    source: PlayerSource, seed: int | None, variant: str | None, gravity: Gravities, rules: Rules | None, all_seeds: bool = False
+    source: PlayerSource,
+    seed: int | None,
+    variant: str | None,
+    gravity: Gravities,
+    rules: Rules | None,
+    all_seeds: bool = False,
 ) -> Iterator[Player]:
     """The player that `source` names or, for `all_seeds` and no `seed`, each of a variant's."""
     if is_optimal(source):
@@ -57,9 +66,20 @@ def players(
         yield Player(OPTIMAL, None, solve(rules).policy, rules)
     elif callable(source):
         own = source.rules if isinstance(source, Policy) else Rules()
-        yield Player("policy" if isinstance(source, Policy) else parts.name_of(source), None, source, _under(rules or own, gravity))
+        yield Player(
+            "policy" if isinstance(source, Policy) else parts.name_of(source),
+            None,
+            source,
+            _under(rules or own, gravity),
+        )
     else:
         run = load_run(source)
-        seeds = [seed] if seed is not None else None if all_seeds else run.results(variant).sound().seed[:1].tolist()
+        seeds = (
+            [seed]
+            if seed is not None
+            else None
+            if all_seeds
+            else run.results(variant).sound().seed[:1].tolist()
+        )
         for number, policy in run.policies(variant, seeds):
             yield Player(run.variant(variant).name, number, policy, _under(rules or policy.rules, gravity))

@@ -17,7 +17,9 @@ from swingy_render.window import FRAMES_A_SECOND, LiveWindow
 _JUMP_KEYS = {pygame.K_SPACE, pygame.K_UP}
 
 
-def play(out: str | os.PathLike[str] | None = None, *, rules: Rules | None = None, seed: int | None = None) -> list[int]:
+def play(
+    out: str | os.PathLike[str] | None = None, *, rules: Rules | None = None, seed: int | None = None
+) -> list[int]:
     """Play until the window is closed, and return the scores. S saves a game; `out` gets the best one."""
     rules = rules or Rules()
     if out is not None:
@@ -26,7 +28,7 @@ def play(out: str | os.PathLike[str] | None = None, *, rules: Rules | None = Non
             raise SwingyError(f"{out} already exists")
     random = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0, 2**32 - 1))
     with render_errors():
-        window = LiveWindow()
+        window = LiveWindow(needs_keys=True)
     games: list[Solo] = []
     try:
         while not window.closed:
@@ -52,7 +54,9 @@ def _wait(window: LiveWindow, game: Solo, message: str, over: bool = False) -> b
         if keys & ({pygame.K_RETURN} if over else _JUMP_KEYS):
             return True
         if over and pygame.K_s in keys:
-            path = next(path for number in range(1, 10**6) if not (path := Path(f"game-{number}{SUFFIX}")).exists())
+            path = next(
+                path for number in range(1, 10**6) if not (path := Path(f"game-{number}{SUFFIX}")).exists()
+            )
             write(game.recording("player"), path)
             message = f"Saved {path}.  ENTER plays again.  ESC quits."
         clock.tick(FRAMES_A_SECOND)

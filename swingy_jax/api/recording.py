@@ -30,7 +30,9 @@ _CHUNK_TICKS = 1024
 
 
 @jax.jit
-def _play_chunk(world: World, policy: Policy, noise: Noise, number: Array, state: Any, start: Array) -> tuple[Any, Any]:
+def _play_chunk(
+    world: World, policy: Policy, noise: Noise, number: Array, state: Any, start: Array
+) -> tuple[Any, Any]:
     def tick(state: Any, count: Array) -> tuple[Any, Any]:
         after, step, action = play_tick(world, policy, noise, number, state, count)
         return after, (world.observe(state), action, step)
@@ -53,7 +55,14 @@ def _track(player: Player, label: str, gravity: int, max_trees: int, noise: Nois
             break
     everything = np.concatenate([*seen, step.final_observation[length - 1][None]])
     latest = everything[:, -1] if policy.history > 1 else everything
-    return track_of(label, gravity, latest, np.concatenate(actions), int(step.cause[length - 1]), _values(policy, everything))
+    return track_of(
+        label,
+        gravity,
+        latest,
+        np.concatenate(actions),
+        int(step.cause[length - 1]),
+        _values(policy, everything),
+    )
 
 
 def _values(policy: Policy, observations: np.ndarray) -> np.ndarray | None:
@@ -70,7 +79,9 @@ def _label(player: Player) -> str:
     return player.name if player.seed is None else f"{player.name}, seed {player.seed}"
 
 
-def _ghosts(kind: Any, source: PlayerSource, variant: str | None, lead: Player) -> Iterator[tuple[str, Player]]:
+def _ghosts(
+    kind: Any, source: PlayerSource, variant: str | None, lead: Player
+) -> Iterator[tuple[str, Player]]:
     """Other players, under the leader's rules. `kind` is one of `GHOSTS`, or any player."""
     if not isinstance(kind, str) or kind not in GHOSTS or is_optimal(kind):
         if isinstance(kind, str) and not is_optimal(kind) and not Path(kind).exists():
@@ -83,11 +94,16 @@ def _ghosts(kind: Any, source: PlayerSource, variant: str | None, lead: Player) 
     run = load_run(source)
     if kind == "stages":
         for share in STAGES:
-            yield f"after {100 * share:g}% of training", lead._replace(function=policy_at(run, share, lead.seed, variant))
+            yield (
+                f"after {100 * share:g}% of training",
+                lead._replace(function=policy_at(run, share, lead.seed, variant)),
+            )
     for name in run.variants if kind == "variants" else [variant] * (kind == "seeds"):
         sound = run.results(name).sound().seed.tolist()
         if sound and (kind == "seeds" or lead.seed in sound):
-            for other in players(run, lead.seed if kind == "variants" else None, name, None, lead.rules, all_seeds=True):
+            for other in players(
+                run, lead.seed if kind == "variants" else None, name, None, lead.rules, all_seeds=True
+            ):
                 if (other.name, other.seed) != (lead.name, lead.seed):
                     yield _label(other), other
 
@@ -112,7 +128,10 @@ def record(
     """
     if pick not in PICKS:
         raise SwingyError(unknown("pick", pick, PICKS))
-    games, game_seed = whole_number("games", games, 1, MAX_GAMES), whole_number("game_seed", game_seed, 0, MAX_SEED)
+    games, game_seed = (
+        whole_number("games", games, 1, MAX_GAMES),
+        whole_number("game_seed", game_seed, 0, MAX_SEED),
+    )
     max_trees = whole_number("max_trees", max_trees, 1, MOST_RECORDED_TREES)
     if not (is_optimal(source) or callable(source)):
         source = run = load_run(source)
@@ -127,6 +146,11 @@ def record(
     number = ranked[{"best": -1, "median": games // 2, "worst": 0}[pick]]
     cast = [(_label(lead), lead)]
     for kind in [ghosts] if isinstance(ghosts, str) else ghosts:
-        cast += [ghost for _, ghost in zip(range(MOST_MONKEYS - len(cast)), _ghosts(kind, source, variant, lead), strict=False)]
+        cast += [
+            ghost
+            for _, ghost in zip(
+                range(MOST_MONKEYS - len(cast)), _ghosts(kind, source, variant, lead), strict=False
+            )
+        ]
     noise = game_noise(lead, gravity, game_seed)
     return Recording([_track(player, label, gravity, max_trees, noise, number) for label, player in cast])

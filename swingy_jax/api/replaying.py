@@ -44,12 +44,20 @@ def replay(
             Viewer(recording, start or 0, overlays).run()
             return f"Showed {game}."
         written = write(recording, Path(out), start, ticks, overlays)
-        part = "" if len(written) > recording.ticks else f"tick {written[0]:,} of " if len(written) == 1 else f"ticks {written[0]:,} to {written[-1]:,} of "
+        part = (
+            ""
+            if len(written) > recording.ticks
+            else f"tick {written[0]:,} of "
+            if len(written) == 1
+            else f"ticks {written[0]:,} to {written[-1]:,} of "
+        )
         return f"Wrote {out}: {part}{game}."
 
 
 def _recording(source: Any, choice: dict[str, Any]) -> Recording:
-    is_file = isinstance(source, str | os.PathLike) and (Path(source).is_file() or Path(source).suffix == recordings.SUFFIX)
+    is_file = isinstance(source, str | os.PathLike) and (
+        Path(source).is_file() or Path(source).suffix == recordings.SUFFIX
+    )
     if not (is_file or isinstance(source, Recording)):
         from swingy_jax.api.recording import record
 

@@ -8,7 +8,12 @@ from swingy_jax.cli import measuring, training, watching
 from swingy_jax.errors import SwingyError
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": lambda name: name.replace("_", "-")})
+@click.group(
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "token_normalize_func": lambda name: name.replace("_", "-"),
+    }
+)
 @click.version_option(package_name="swingy-jax")
 def swingy() -> None:
     """Value-based reinforcement learning on Swingy Monkey, massively parallel in JAX."""

@@ -6,7 +6,16 @@ from typing import Any
 import click
 
 import swingy_jax as sj
-from swingy_jax.cli.common import WHOLE, given, json_option, player_options, print_json, rule_options, start_jax, with_rules
+from swingy_jax.cli.common import (
+    WHOLE,
+    given,
+    json_option,
+    player_options,
+    print_json,
+    rule_options,
+    start_jax,
+    with_rules,
+)
 
 _gravities = click.option("--gravity", type=WHOLE, multiple=True, help="A gravity to use; may be repeated.")
 
@@ -18,7 +27,9 @@ def _show(result: Any, as_json: bool) -> None:
 @click.command("eval")
 @click.argument("run")
 @click.option("--exact", is_flag=True, help="Compute the expected score, instead of playing.")
-@click.option("--games", type=WHOLE, help="Games for each seed and gravity.  [default: 2048 between the seeds]")
+@click.option(
+    "--games", type=WHOLE, help="Games for each seed and gravity.  [default: 2048 between the seeds]"
+)
 @click.option("--max-trees", type=WHOLE, help="Cut a game off at this score.  [default: 1000]")
 @click.option("--game-seed", type=WHOLE, help="Play other games.  [default: 0]")
 @_gravities
@@ -35,7 +46,11 @@ def evaluate(run: str, as_json: bool, plugins: tuple[Path, ...], **values: Any) 
 @_gravities
 @rule_options
 @click.option("--gamma", type=float, help="Maximise discounted reward, instead of the score.")
-@click.option("--method", type=click.Choice(["value", "policy"], case_sensitive=False), help="Which iteration.  [default: value]")
+@click.option(
+    "--method",
+    type=click.Choice(["value", "policy"], case_sensitive=False),
+    help="Which iteration.  [default: value]",
+)
 @json_option
 def solve(as_json: bool, **values: Any) -> None:
     """Compute the best possible play."""
@@ -47,7 +62,9 @@ def solve(as_json: bool, **values: Any) -> None:
 @click.argument("run")
 @click.option("--out", type=click.Path(path_type=Path), help="The PNG to write.  [default: map.png]")
 @click.option("--gravity", type=WHOLE, help="[default: the lowest]")
-@click.option("--gap-bottom", type=WHOLE, help="The height of the gap's lower edge.  [default: the middle one]")
+@click.option(
+    "--gap-bottom", type=WHOLE, help="The height of the gap's lower edge.  [default: the middle one]"
+)
 @click.option("--velocity", type=WHOLE, help="The monkey's velocity.  [default: -8]")
 @rule_options
 @player_options

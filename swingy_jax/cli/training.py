@@ -21,7 +21,13 @@ class _WithSettings(click.Command):
 
         return [
             # A bare --replay is --replay true.
-            click.Option([f"--{name.replace('_', '-')}"], metavar="VALUE", help=describe(name), flag_value="true", is_flag=False)
+            click.Option(
+                [f"--{name.replace('_', '-')}"],
+                metavar="VALUE",
+                help=describe(name),
+                flag_value="true",
+                is_flag=False,
+            )
             if field.annotation is bool
             else click.Option([f"--{name.replace('_', '-')}"], metavar="VALUE", help=describe(name))
             for name, field in Settings.model_fields.items()
@@ -34,21 +40,40 @@ class _WithSettings(click.Command):
 _study_options = options(
     click.option("--seeds", type=WHOLE, help="How many seeds to train."),
     click.option("--seed", type=WHOLE, help="The first seed.  [default: 0]"),
-    click.option("--out", type=click.Path(path_type=Path), help="The new run folder.  [default: runs/NAME-N]"),
+    click.option(
+        "--out", type=click.Path(path_type=Path), help="The new run folder.  [default: runs/NAME-N]"
+    ),
     click.option("--resume", is_flag=True, help="Go on from the last checkpoint in --out."),
-    click.option("--pictures/--no-pictures", default=True, help="Draw the curve and the GIF, or a sweep's report."),
+    click.option(
+        "--pictures/--no-pictures", default=True, help="Draw the curve and the GIF, or a sweep's report."
+    ),
     plugin_option,
-    click.option("--distributed", is_flag=True, help="Share the work with the other tasks of a Slurm or MPI job."),
+    click.option(
+        "--distributed", is_flag=True, help="Share the work with the other tasks of a Slurm or MPI job."
+    ),
     click.option("--coordinator", metavar="HOST:PORT", help="Or, without Slurm: where process 0 listens."),
-    click.option("--processes", type=click.IntRange(1), help="With --coordinator: how many processes there are."),
-    click.option("--process-id", type=click.IntRange(0), help="With --coordinator: which one this is, from 0."),
+    click.option(
+        "--processes", type=click.IntRange(1), help="With --coordinator: how many processes there are."
+    ),
+    click.option(
+        "--process-id", type=click.IntRange(0), help="With --coordinator: which one this is, from 0."
+    ),
 )
 
 
 def _study(
-    command: str, config: str | None, out: Path | None, resume: bool, plugins: tuple[Path, ...], distributed: bool, **values: Any
+    command: str,
+    config: str | None,
+    out: Path | None,
+    resume: bool,
+    plugins: tuple[Path, ...],
+    distributed: bool,
+    **values: Any,
 ) -> None:
-    began, cluster = time.monotonic(), [values.pop(name) for name in ("coordinator", "processes", "process_id")]
+    began, cluster = (
+        time.monotonic(),
+        [values.pop(name) for name in ("coordinator", "processes", "process_id")],
+    )
     shared = distributed or any(value is not None for value in cluster)
     start_jax(plugins, join=functools.partial(sj.join_cluster, *cluster) if shared else lambda: None)
     import jax
@@ -59,7 +84,14 @@ def _study(
     try:
         run = getattr(sj, command)(config, out=out or True, resume=resume, progress=True, **given(values))
     except Interrupted as stop:
-        words = ["swingy", command, "--resume", "--out", str(stop.path), *(f"--plugin={path}" for path in plugins)]
+        words = [
+            "swingy",
+            command,
+            "--resume",
+            "--out",
+            str(stop.path),
+            *(f"--plugin={path}" for path in plugins),
+        ]
         click.echo(f"Stopped, and saved. Go on with: {shlex.join(words)}", err=True)
         raise
     if jax.process_index() == 0:
@@ -93,7 +125,9 @@ def sweep(**values: Any) -> None:
 
 @click.command()
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True)
-@click.option("--out", type=click.Path(path_type=Path), help="A folder, or an .html file.  [default: RUN/report]")
+@click.option(
+    "--out", type=click.Path(path_type=Path), help="A folder, or an .html file.  [default: RUN/report]"
+)
 def report(runs: tuple[str, ...], out: Path | None) -> None:
     """Compare runs in one HTML page, with figures and tables."""
     start_jax()

@@ -43,11 +43,20 @@ def signature(settings: Settings) -> list[float] | None:
         return None
     features = choose_features(settings)
     columns = np.array(features(_sample(settings)), np.float64)
-    return [*features.low, *features.high, *features.bins, *columns.mean(axis=1).tolist(), *columns.std(axis=1).tolist()]
+    return [
+        *features.low,
+        *features.high,
+        *features.bins,
+        *columns.mean(axis=1).tolist(),
+        *columns.std(axis=1).tolist(),
+    ]
 
 
 def _sample(settings: Settings) -> Array:
-    return jnp.asarray(_any_situation(settings.rules) if settings.on_swingy else _random_play(Foreign(settings.env)), jnp.float32)
+    return jnp.asarray(
+        _any_situation(settings.rules) if settings.on_swingy else _random_play(Foreign(settings.env)),
+        jnp.float32,
+    )
 
 
 def _spread_over(purpose: int, low: Any, high: Any) -> np.ndarray:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -50,7 +51,9 @@ class Features:
     def __call__(self, observations: Array) -> list[Array]:
         columns = _columns(self.function(observations), observations)
         if len(columns) != len(self.bins):
-            raise SwingyError(f"{self.__name__} gives {len(columns)} features, but has ranges for {len(self.bins)}")
+            raise SwingyError(
+                f"{self.__name__} gives {len(columns)} features, but has ranges for {len(self.bins)}"
+            )
         return columns
 
     @classmethod
@@ -84,22 +87,27 @@ class Features:
 
     def cell_count(self, gravities: int, tilings: int) -> int:
         shifted = tilings > 1
-        return tilings * math.prod(bins + shifted for bins in self.bins) * (gravities if self.with_gravity else 1)
+        return (
+            tilings
+            * math.prod(bins + shifted for bins in self.bins)
+            * (gravities if self.with_gravity else 1)
+        )
 
     def cells(self, observations: Array, gravities: tuple[Any, ...], tilings: int) -> Array:
-        """The active cell of each tiling, on a new first axis. A table is a single tiling.
+        """The active cell of each tiling, on a new last axis. A table is a single tiling.
 
         Tiling t is shifted by t × (1, 3, 5, …) / tilings of a bin (Sutton and Barto, section 9.5.4).
         """
-        tiling = np.arange(tilings, dtype=np.int32).reshape((tilings,) + (1,) * (observations.ndim - 1))
+        tiling = np.arange(tilings, dtype=np.int32).reshape((1,) * (observations.ndim - 1) + (tilings,))
         cell = jnp.asarray(tiling)
         if self.with_gravity:
-            cell = cell * len(gravities) + gravity_place(gravities, observations[..., -1])[None]
-        for axis, (column, (low, high, bins)) in enumerate(zip(self(observations), self._axes, strict=True)):
+            cell = cell * len(gravities) + gravity_place(gravities, observations[..., -1:])
+        columns = self(observations) if tilings == 1 else jax.lax.optimization_barrier(self(observations))
+        for axis, (column, (low, high, bins)) in enumerate(zip(columns, self._axes, strict=True)):
             if self.truncate_to and tilings == 1:
                 column = jnp.trunc(column * ((1 + _NUDGE) / self.truncate_to)) * self.truncate_to
             shift = (tiling * (2 * axis + 1) % tilings / tilings + _NUDGE).astype(np.float32)
-            position = (column[None] - low) * (bins / (high - low)) + shift
+            position = (column[..., None] - low) * (bins / (high - low)) + shift
             size = bins + (tilings > 1)
             # Clipped last, as a whole number, so that not even a NaN can point outside the table.
             cell = cell * size + jnp.clip(position.astype(jnp.int32), 0, size - 1)

@@ -1,14 +1,54 @@
-"""The built-in features of Swingy Monkey. Each set also has gravity."""
+"""The built-in features of Swingy Monkey. Each set also has gravity. docs/learners.md says what each is for."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.features.encoding import Features
-from swingy_jax.game.rules import FIRST_DIST, TREE_SPEED
+from swingy_jax.game.rules import (
+    FIRST_DIST,
+    FIRST_TRUNK_AGE,
+    LAST_TRUNK_AGE,
+    MONKEY_HEIGHT,
+    SCREEN_HEIGHT,
+    TREE_SPEED,
+)
+
+_STAND_IN_GAP = 50
 
 
 def _age(dist: Array) -> Array:
     return jnp.round((FIRST_DIST - dist) / TREE_SPEED)
+
+
+class FreeFall(NamedTuple):
+    """Pixels to spare if the monkey only swings from here on; below 0 it hits. A passed tree's are 0."""
+
+    next_tick: Array  # over the floor, or over the lower trunk if the next tick is inside the tree
+    entering: Array  # over the lower trunk, on the first tick inside the tree that is still to come
+    leaving: Array  # and on the last
+    upper_trunk: Array
+    ceiling: Array
+
+    @classmethod
+    def of(cls, observations: Array) -> "FreeFall":
+        dist, tree_top, tree_bot, vel, _, bot, gravity = jnp.unstack(observations, axis=-1)
+        age, gravity = _age(dist), jnp.maximum(gravity, 1)
+
+        def height(ticks: Array) -> Array:
+            return bot + ticks * vel - gravity * ticks * (ticks - 1) / 2
+
+        first, last = jnp.maximum(FIRST_TRUNK_AGE - age, 1), jnp.maximum(LAST_TRUNK_AGE - age, 1)
+        rising, ahead = jnp.maximum(jnp.ceil(vel / gravity), 1), age < LAST_TRUNK_AGE
+        return cls(
+            next_tick=bot + vel - jnp.where(ahead & (first == 1), tree_bot, 0),
+            entering=jnp.where(ahead, height(first) - tree_bot, 0),
+            leaving=jnp.where(ahead, height(last) - tree_bot, 0),
+            upper_trunk=jnp.where(ahead, tree_top - MONKEY_HEIGHT - height(jnp.clip(rising, first, last)), 0),
+            ceiling=SCREEN_HEIGHT - MONKEY_HEIGHT - height(rising),
+        )
 
 
 def standard(observations: Array) -> list[Array]:
@@ -26,13 +66,59 @@ def state(observations: Array) -> list[Array]:
     return [_age(dist), tree_bot, bot, vel]
 
 
-def _set(function: object, *axes: tuple[float, float, int], truncate_to: int = 0) -> Features:
+def aim(observations: Array) -> list[Array]:
+    age, tree_bot, bot, vel = state(observations)
+    return [bot + vel - jnp.where(age < LAST_TRUNK_AGE, tree_bot, _STAND_IN_GAP)]
+
+
+def margins(observations: Array) -> list[Array]:
+    (age, tree_bot, _, vel), spare = state(observations), FreeFall.of(observations)
+    gap = jnp.where(age < LAST_TRUNK_AGE, tree_bot, 0)
+    return [
+        age,
+        gap,
+        spare.next_tick,
+        vel,
+        spare.entering >= 0,
+        jnp.minimum(spare.upper_trunk, spare.ceiling) >= 0,
+    ]
+
+
+def free_fall(observations: Array) -> list[Array]:
+    """Each margin comes at three scales, since play at gravity 1 turns on single pixels."""
+    age, tree_bot, bot, vel = state(observations)
+    ahead = age < LAST_TRUNK_AGE
+    gap = jnp.where(ahead, tree_bot, 0)
+    near = jnp.clip((age - FIRST_TRUNK_AGE + 1) / 2, -1, 1)
+    situation = [
+        age / 12 - 1,
+        gap / 70 - 1,
+        bot / 170 - 1,
+        vel / 25,
+        jnp.clip((bot - gap) / 200, -1, 1),
+        ahead,
+        near,
+    ]
+    return situation + [
+        jnp.clip((spare + 0.5) / scale, -1, 1)
+        for spare in FreeFall.of(observations)
+        for scale in (100, 12, 0.5)
+    ]
+
+
+def _set(
+    function: Callable[[Array], list[Array]], *axes: tuple[float, float, int], truncate_to: int = 0
+) -> Features:
     low, high, bins = zip(*axes, strict=True)
-    return Features(function, low, high, bins, with_gravity=True, truncate_to=truncate_to)  # type: ignore[arg-type]
+    return Features(function, low, high, bins, with_gravity=True, truncate_to=truncate_to)
 
 
+_AGE, _DIST, _VEL, _YES_OR_NO = (0, 25, 25), (-150, 500, 13), (-50, 100, 3), (0, 2, 2)
 SETS = {
-    "standard": _set(standard, (-150, 500, 13), (0, 250, 5), (-50, 100, 3), (-50, 400, 9), truncate_to=50),
-    "engineered": _set(engineered, (-150, 500, 13), (-250, 400, 13), (-50, 100, 3), (-250, 400, 13), truncate_to=50),
-    "state": _set(state, (0, 25, 25), (0, 144, 9), (0, 344, 43), (-40, 32, 36)),
+    "standard": _set(standard, _DIST, (0, 250, 5), _VEL, (-50, 400, 9), truncate_to=50),
+    "engineered": _set(engineered, _DIST, (-250, 400, 13), _VEL, (-250, 400, 13), truncate_to=50),
+    "state": _set(state, _AGE, (0, 144, 9), (0, 344, 43), (-40, 32, 36)),
+    "aim": _set(aim, (-56, 94, 5)),
+    "margins": _set(margins, _AGE, (0, 144, 6), (-16, 352, 23), (-40, 32, 72), _YES_OR_NO, _YES_OR_NO),
+    "free-fall": _set(free_fall, *[(-1, 1, 2)] * 22),
 }

@@ -10,6 +10,7 @@ from jax import Array
 from swingy_jax.game import rules as game_rules
 from swingy_jax.game.noise import Noise, Purpose, below
 from swingy_jax.game.rules import LAST_OBSERVED_AGE, LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Rules
+from swingy_jax.indexing import read
 
 JUMP_SPEEDS = 128
 _COLUMN = 2**32 // JUMP_SPEEDS
@@ -43,7 +44,7 @@ def jump_table(mean: float) -> np.ndarray:
 def draw_jump(table: Array | np.ndarray, bits: Array) -> Array:
     last = np.uint32(JUMP_SPEEDS - 1)
     column = (bits & last).astype(jnp.int32)
-    entry = jnp.asarray(table).at[column].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    entry = read(jnp.asarray(table), column)
     return jnp.where(bits < (entry & ~last), column, (entry & last).astype(jnp.int32))
 
 

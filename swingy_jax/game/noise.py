@@ -77,6 +77,8 @@ class Purpose:
 
 
 def below(bits: Array, count: ArrayLike) -> tuple[Array, Array]:
-    """Split uniform bits into a whole number below `count`, and leftover uniform bits."""
-    count = jnp.broadcast_to(jnp.asarray(count, jnp.uint32), bits.shape)
-    return jax.lax.mulhi(bits, count).astype(jnp.int32), bits * count
+    """Split uniform bits into a whole number below `count`, which is under 2¹⁶, and leftover uniform bits."""
+    count = jnp.asarray(count, jnp.uint32)
+    # The top half of the 64-bit product. JAX 0.10 can't compile `lax.mulhi` for several devices.
+    top = ((bits >> 16) * count + ((bits & 0xFFFF) * count >> 16)) >> 16
+    return top.astype(jnp.int32), bits * count

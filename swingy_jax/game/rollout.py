@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.compiling import wide_jit
+from swingy_jax.compiling import tuned_jit
 from swingy_jax.errors import whole_number
 from swingy_jax.game.noise import Noise, Purpose
 from swingy_jax.game.policies import Policy, PolicyFunction, as_policy
@@ -45,7 +45,7 @@ def rollout(
     return _rollout(with_history(Jungle.of(rules or player.rules), player.history), player, key, games, ticks)
 
 
-@functools.partial(wide_jit, static_argnames="games")
+@functools.partial(tuned_jit, static_argnames="games")
 def _rollout(world: World, policy: Policy, key: Array, games: int, ticks: Array) -> Totals:
     noise = Noise.from_key(key)
 

@@ -54,7 +54,9 @@ def where_games(condition: Array, if_true: Any, if_false: Any) -> Any:
     """Choose between two pytrees, game by game."""
 
     def choose(first: Array, second: Array) -> Array:
-        return jnp.where(condition.reshape(condition.shape + (1,) * (first.ndim - condition.ndim)), first, second)
+        return jnp.where(
+            condition.reshape(condition.shape + (1,) * (first.ndim - condition.ndim)), first, second
+        )
 
     return jax.tree.map(choose, if_true, if_false)
 
@@ -106,7 +108,9 @@ class Jungle:
     def play(self, state: Packed, action: Array, noise: Noise) -> tuple[Packed, Step]:
         """A tick with no restart."""
         before = unpack(state)
-        after, _, cause = game_rules.tick(self.rules, before, action, draw_tick(self.rules, self.jumps, before, noise))
+        after, _, cause = game_rules.tick(
+            self.rules, before, action, draw_tick(self.rules, self.jumps, before, noise)
+        )
         # All that follows is read from the packed word, so that the tick is computed once.
         flight, record = pack(after, cause > 0)
         final = Packed(jax.lax.optimization_barrier(flight), record)
@@ -184,7 +188,9 @@ class Foreign:
         self.actions = int(space.n)
 
     def reset(self, noise: Noise) -> _Episode:
-        observation, inner = jax.vmap(lambda key: self.env.reset(key, self.params))(noise.at(Purpose.START).key())
+        observation, inner = jax.vmap(lambda key: self.env.reset(key, self.params))(
+            noise.at(Purpose.START).key()
+        )
         zeros = jnp.zeros(len(observation), jnp.int32)
         return _Episode(_as_vectors(observation), inner, zeros.astype(jnp.float32), zeros)
 
@@ -198,7 +204,9 @@ class Foreign:
         inner = jax.tree.map(lambda new, old: new.astype(old.dtype), inner, state.inner)
         reward, terminated = reward.astype(jnp.float32), terminated.astype(bool)
         score, ticks, ended = state.score + reward, state.ticks + 1, terminated | truncated.astype(bool)
-        after = _Episode(_as_vectors(observation), inner, jnp.where(ended, 0, score), jnp.where(ended, 0, ticks))
+        after = _Episode(
+            _as_vectors(observation), inner, jnp.where(ended, 0, score), jnp.where(ended, 0, ticks)
+        )
         if not getattr(self.params, "max_steps_in_episode", math.inf) <= self.tick_limit:
             after = where_games(ticks >= self.tick_limit, self.reset(noise), after)
             ended |= ticks >= self.tick_limit

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -11,7 +12,15 @@ from swingy_jax.game.noise import Noise, Purpose
 from swingy_jax.learners import schedules
 from swingy_jax.learners.exploration import chances, explore, greedy, value_of
 from swingy_jax.learners.targets import RULES, NextState, q_learning
-from swingy_jax.learners.types import Knowledge, Lesson, Moment, Transition, ValueFunction
+from swingy_jax.learners.types import (
+    Choice,
+    Knowledge,
+    LearnerState,
+    Lesson,
+    Moment,
+    Transition,
+    ValueFunction,
+)
 from swingy_jax.settings import Settings
 
 DIVERGED_ERROR = 1e9
@@ -42,10 +51,17 @@ class Agent:
         return Knowledge(weights, None, None, jnp.bool(True))
 
     def _merged(self, outputs: Array) -> Array:
-        return (outputs[:, : self.actions] + outputs[:, self.actions :]) / 2 if has_twins(self.settings) else outputs
+        return (
+            (outputs[:, : self.actions] + outputs[:, self.actions :]) / 2
+            if has_twins(self.settings)
+            else outputs
+        )
+
+    def encode(self, observations: Array) -> Array:
+        return jax.lax.optimization_barrier(self.function.encode(observations))
 
     def values(self, parameters: Array, observations: Array) -> Array:
-        return self._merged(self.function.values(parameters, observations))
+        return self._merged(self.function.values(parameters, self.encode(observations)))
 
     def preferred(self, parameters: Array, observations: Array) -> Array:
         if self.follow:
@@ -56,16 +72,26 @@ class Agent:
         epsilon = schedules.epsilon(self.settings, moment)
         return explore(preferred, self.actions, epsilon, moment.noise.spread(len(preferred)), purpose)
 
-    def act(self, knowledge: Knowledge, observations: Array, moment: Moment) -> Array:
-        return self._explore(self.preferred(knowledge.weights.parameters, observations), moment, Purpose.EXPLORE)
+    def act(self, knowledge: Knowledge, observations: Array, moment: Moment) -> Choice:
+        inputs, parameters = self.encode(observations), knowledge.weights.parameters
+        if not self.follow:
+            action = self._explore(
+                greedy(self._merged(self.function.values(parameters, inputs))), moment, Purpose.EXPLORE
+            )
+            return Choice(inputs, action, jnp.ones(action.shape, jnp.float32))
+        followed = self.preferred(parameters, observations)
+        action = self._explore(followed, moment, Purpose.EXPLORE)
+        # Weighed by π(a) / b(a), so that exploring doesn't change whose values are learned.
+        chance = value_of(chances(followed, self.actions, schedules.epsilon(self.settings, moment)), followed)
+        return Choice(inputs, action, (action == followed) / chance)
 
     def _second_twin(self, moment: Moment, count: int) -> Array:
         return moment.noise.spread(count).uniform(Purpose.TWIN) < 0.5
 
-    def look_ahead(self, knowledge: Knowledge, observations: Array, moment: Moment) -> tuple[Array, Array]:
-        """What each observation is worth by the target rule, and the action that the exploring policy picks there."""
-        online = self.function.values(knowledge.weights.parameters, observations)
-        values = online if knowledge.fixed is None else self.function.values(knowledge.fixed, observations)
+    def look_ahead(self, knowledge: Knowledge, inputs: Array, moment: Moment) -> tuple[Array, Array]:
+        """What each state is worth by the target rule, and the action that the exploring policy picks there."""
+        online = self.function.values(knowledge.weights.parameters, inputs)
+        values = online if knowledge.fixed is None else self.function.values(knowledge.fixed, inputs)
         preferred = greedy(self._merged(online))
         if self.follow:
             return values[:, 0], preferred
@@ -79,24 +105,21 @@ class Agent:
         rule = RULES.get(target, q_learning) if isinstance(target, str) else target
         worth = rule(NextState(values, online, action, policy))
         if jnp.shape(worth) != action.shape:
-            raise SwingyError(f"a target rule must give one value for each state, not shape {jnp.shape(worth)}")
+            raise SwingyError(
+                f"a target rule must give one value for each state, not shape {jnp.shape(worth)}"
+            )
         return worth, action
 
-    def weighed(self, steps: Transition, moment: Moment) -> Transition:
-        """When following, weigh by π(a) / b(a), so that exploring doesn't change whose values are learned."""
-        if not self.follow:
-            return steps
-        flat = steps.observation.reshape(-1, *steps.observation.shape[steps.action.ndim :])
-        followed = self.preferred(jnp.zeros(0), flat).reshape(steps.action.shape)
-        chance = value_of(chances(followed, self.actions, schedules.epsilon(self.settings, moment)), followed)
-        return steps._replace(weight=steps.weight * (steps.action == followed) / chance)
-
-    def learn(self, knowledge: Knowledge, steps: Transition, targets: Array, moment: Moment) -> tuple[Knowledge, Array]:
+    def learn(
+        self, knowledge: Knowledge, steps: Transition, targets: Array, moment: Moment
+    ) -> tuple[Knowledge, Array]:
         """One step toward `targets` for a batch of transitions. Also gives their errors."""
         output = jnp.zeros_like(steps.action) if self.follow else steps.action
         if has_twins(self.settings):
             output += self.actions * self._second_twin(moment, len(output))
-        weights, errors = self.function.fit(knowledge.weights, Lesson(steps.observation, output, targets, steps.weight), moment)
+        weights, errors = self.function.fit(
+            knowledge.weights, Lesson(steps.inputs, output, targets, steps.weight), moment
+        )
         sane = jnp.all((jnp.abs(errors) < DIVERGED_ERROR) | (steps.weight == 0)) | ~moment.active
         return knowledge._replace(weights=weights, healthy=knowledge.healthy & sane), errors
 
@@ -107,3 +130,21 @@ class Agent:
         ticks, period = knowledge.ticks_since_fixed + self.settings.round_ticks, self.settings.target_period
         fixed = jnp.where(ticks >= period, knowledge.weights.parameters, knowledge.fixed)
         return knowledge._replace(fixed=fixed, ticks_since_fixed=ticks % period)
+
+
+@dataclasses.dataclass(frozen=True)
+class Learner:
+    """An agent with a source of experience. Its methods are pure functions of a `LearnerState`."""
+
+    agent: Agent
+
+    def init(self, example: Transition, noise: Noise) -> LearnerState:
+        """`example` gives the shapes of one tick's transitions."""
+        raise NotImplementedError
+
+    def act(self, state: LearnerState, observations: Array, moment: Moment) -> Choice:
+        return self.agent.act(state.knowledge, observations, moment)
+
+    def update(self, state: LearnerState, transitions: Transition, moment: Moment) -> LearnerState:
+        """Learn from one round's transitions, [window, games, ...]."""
+        raise NotImplementedError

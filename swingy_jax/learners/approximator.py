@@ -28,17 +28,24 @@ class Approximator:
     settings: Settings
     module: nn.Module
     encode: Callable[[Array], Array]
+    expand: Callable[
+        [Array], Array
+    ]  # from inputs, which may be stored, to what is too large to store: frames
     observation_shape: tuple[int, ...]
     outputs: int
 
     def _init_module(self, key: Array) -> tuple[Array, Any]:
-        return self.module.init_with_output(key, self.encode(jnp.zeros((1, *self.observation_shape))))
+        return self.module.init_with_output(
+            key, self.expand(self.encode(jnp.zeros((1, *self.observation_shape))))
+        )
 
     @functools.cached_property
     def _shapes(self) -> Any:
         output, variables = jax.eval_shape(lambda: self._init_module(jax.random.key(0)))
         if output.shape != (1, self.outputs):
-            raise SwingyError(f"the network must give {self.outputs} values for each observation, not {output.shape[1:]}")
+            raise SwingyError(
+                f"the network must give {self.outputs} values for each observation, not {output.shape[1:]}"
+            )
         if set(variables) != {"params"}:
             raise SwingyError(f"the network may have params alone, not {', '.join(variables) or 'nothing'}")
         return variables
@@ -47,7 +54,9 @@ class Approximator:
         """The flat vector as the pytree that the module's `apply` takes."""
         shapes, structure = jax.tree.flatten(self._shapes)
         pieces = jnp.split(parameters, np.cumsum([math.prod(leaf.shape) for leaf in shapes])[:-1])
-        return structure.unflatten(piece.reshape(leaf.shape) for piece, leaf in zip(pieces, shapes, strict=True))
+        return structure.unflatten(
+            piece.reshape(leaf.shape) for piece, leaf in zip(pieces, shapes, strict=True)
+        )
 
     @property
     def _optimizer(self) -> optax.GradientTransformation:
@@ -58,12 +67,11 @@ class Approximator:
         parameters = jnp.concatenate([leaf.ravel() for leaf in leaves]).astype(jnp.float32)
         return Weights(parameters, self._optimizer.init(parameters))
 
-    def values(self, parameters: Array, observations: Array) -> Array:
-        inputs = jax.lax.optimization_barrier(self.encode(observations))
-        return jnp.asarray(self.module.apply(self.variables(parameters), inputs)) + self.settings.initial_value
-
-    def identify(self, observations: Array) -> Array:
-        return self.encode(observations).reshape(len(observations), -1)
+    def values(self, parameters: Array, inputs: Array) -> Array:
+        return (
+            jnp.asarray(self.module.apply(self.variables(parameters), self.expand(inputs)))
+            + self.settings.initial_value
+        )
 
     def fit(self, weights: Weights, lesson: Lesson, moment: Moment) -> tuple[Weights, Array]:
         """One step down the mean loss, which is ½ error² unless it is Huber's."""
@@ -71,12 +79,14 @@ class Approximator:
         count = jnp.sum(lesson.weight > 0)
 
         def loss(parameters: Array) -> tuple[Array, Array]:
-            errors = lesson.target - value_of(self.values(parameters, lesson.observation), lesson.output)
+            errors = lesson.target - value_of(self.values(parameters, lesson.inputs), lesson.output)
             return jnp.sum(lesson.weight * loss_of(errors)) / jnp.maximum(count, 1), errors
 
         gradient, errors = jax.grad(loss, has_aux=True)(weights.parameters)
         if self.settings.uses("max_grad_norm"):
-            gradient, _ = optax.clip_by_global_norm(self.settings.max_grad_norm).update(gradient, optax.EmptyState())
+            gradient, _ = optax.clip_by_global_norm(self.settings.max_grad_norm).update(
+                gradient, optax.EmptyState()
+            )
         direction, statistics = self._optimizer.update(gradient, weights.statistics)
         step = jnp.where(count > 0, step_size(self.settings, moment), 0)
         return Weights(weights.parameters - step * direction, statistics), errors

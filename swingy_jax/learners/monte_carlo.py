@@ -5,7 +5,6 @@ games, and scoring it as over would call it a death. So its return is finished w
 the state where it stopped. Games still in play when the budget runs out are not learned from.
 """
 
-import dataclasses
 from typing import NamedTuple
 
 import jax
@@ -13,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.game.noise import Noise
-from swingy_jax.learners.agent import Agent
+from swingy_jax.learners.agent import Learner
 from swingy_jax.learners.targets import lambda_returns
 from swingy_jax.learners.types import Knowledge, LearnerState, Moment, Transition
 
@@ -22,29 +21,26 @@ _PIECE = 16
 
 
 class _Diary(NamedTuple):
-    observation: Array  # [games, horizon, ...]
+    inputs: Array  # [games, horizon, ...]
     action: Array
     reward: Array
     length: Array
 
 
-@dataclasses.dataclass(frozen=True)
-class MonteCarlo:
-    agent: Agent
-
+class MonteCarlo(Learner):
     def init(self, example: Transition, noise: Noise) -> LearnerState:
         room = -(-self.agent.settings.horizon // _PIECE) * _PIECE
-        fields = (example.observation, example.action, example.reward)
+        fields = (example.inputs, example.action, example.reward)
         pages = [jnp.zeros((len(field), room, *field.shape[1:]), field.dtype) for field in fields]
         return LearnerState(self.agent.init(noise), _Diary(*pages, length=jnp.zeros_like(example.action)))
-
-    def act(self, state: LearnerState, observations: Array, moment: Moment) -> Array:
-        return self.agent.act(state.knowledge, observations, moment)
 
     def update(self, state: LearnerState, transitions: Transition, moment: Moment) -> LearnerState:
         last, diary = jax.tree.map(lambda field: field[0], transitions), state.experience
         place = jnp.arange(len(diary.length)), diary.length
-        pages = [page.at[place].set(entry) for page, entry in zip(diary, (last.observation, last.action, last.reward), strict=False)]
+        pages = [
+            page.at[place].set(entry)
+            for page, entry in zip(diary, (last.inputs, last.action, last.reward), strict=False)
+        ]
         diary = _Diary(*pages, length=diary.length + 1)
         over = last.ended | (diary.length >= self.agent.settings.horizon)
 
@@ -54,22 +50,28 @@ class MonteCarlo:
             final = jax.tree.map(lambda field: field[game][None], last)
             return self._learn_game(knowledge, diary, game, final, moment), waiting.at[game].set(False)
 
-        knowledge, _ = jax.lax.while_loop(lambda carry: carry[1].any(), learn_next, (state.knowledge, over & (last.weight > 0)))
+        knowledge, _ = jax.lax.while_loop(
+            lambda carry: carry[1].any(), learn_next, (state.knowledge, over & (last.weight > 0))
+        )
         return LearnerState(knowledge, diary._replace(length=jnp.where(over, 0, diary.length)))
 
     def _piece(self, diary: _Diary, game: Array, number: Array) -> Transition:
         """Steps `number` × `_PIECE` onward. Those past the game's end have no weight, and pass a return through."""
         real = number * _PIECE + jnp.arange(_PIECE) < diary.length[game]
-        observation, action, reward = (
-            jax.lax.dynamic_slice(page, (game, number * _PIECE) + (0,) * (page.ndim - 2), (1, _PIECE, *page.shape[2:]))[0]
+        inputs, action, reward = (
+            jax.lax.dynamic_slice(
+                page, (game, number * _PIECE) + (0,) * (page.ndim - 2), (1, _PIECE, *page.shape[2:])
+            )[0]
             for page in diary[:3]
         )
         discount = jnp.where(real, self.agent.settings.gamma, 1.0)
-        return Transition(observation, action, reward * real, discount, observation, jnp.zeros_like(real), 1.0 * real)
+        return Transition(inputs, action, reward * real, discount, inputs, jnp.zeros_like(real), 1.0 * real)
 
-    def _learn_game(self, knowledge: Knowledge, diary: _Diary, game: Array, final: Transition, moment: Moment) -> Knowledge:
+    def _learn_game(
+        self, knowledge: Knowledge, diary: _Diary, game: Array, final: Transition, moment: Moment
+    ) -> Knowledge:
         pieces = -(-diary.length[game] // _PIECE)
-        worth, _ = self.agent.look_ahead(knowledge, final.next_observation, moment)
+        worth, _ = self.agent.look_ahead(knowledge, final.next_inputs, moment)
 
         def learn_piece(done: Array, carry: tuple[Knowledge, Array]) -> tuple[Knowledge, Array]:
             knowledge, later = carry
@@ -80,15 +82,21 @@ class MonteCarlo:
                 steps = steps._replace(weight=steps.weight * ~self._seen_before(diary, game, number))
             return self.agent.learn(knowledge, steps, returns, moment)[0], returns[0]
 
-        return jax.lax.fori_loop(0, pieces, learn_piece, (knowledge, jnp.where(final.discount > 0, worth, 0)[0]))[0]
+        return jax.lax.fori_loop(
+            0, pieces, learn_piece, (knowledge, jnp.where(final.discount > 0, worth, 0)[0])
+        )[0]
 
     def _seen_before(self, diary: _Diary, game: Array, number: Array) -> Array:
         """Which of a piece's steps repeat an earlier one of the game, as far as the value function can tell."""
 
         def situations(piece: Array) -> Array:
             steps = self._piece(diary, game, piece)
-            inputs = self.agent.function.identify(steps.observation)
-            return inputs if self.agent.follow else jnp.concatenate([inputs, steps.action[:, None].astype(inputs.dtype)], 1)
+            inputs = steps.inputs.reshape(_PIECE, -1)
+            return (
+                inputs
+                if self.agent.follow
+                else jnp.concatenate([inputs, steps.action[:, None].astype(inputs.dtype)], 1)
+            )
 
         own, offsets = situations(number), jnp.arange(_PIECE)
 

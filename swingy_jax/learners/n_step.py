@@ -34,7 +34,7 @@ def join(backlog: Transition | None, latest: Transition) -> tuple[Transition | N
         longer = joined._replace(
             reward=one_step(joined.reward, joined.discount, step.reward),
             discount=joined.discount * step.discount,
-            next_observation=step.next_observation,
+            next_inputs=step.next_inputs,
             ended=step.ended,
         )
         joined = where_games(joined.ended, joined, longer)

@@ -4,7 +4,6 @@ With a window of 1 this is the textbook's online learner. With a longer one it l
 for Q-learning with a network is PQN (Gallici et al. 2025).
 """
 
-import dataclasses
 from typing import Any, NamedTuple
 
 import jax
@@ -13,9 +12,9 @@ from jax import Array
 
 from swingy_jax.game.noise import Noise
 from swingy_jax.learners import n_step
-from swingy_jax.learners.agent import Agent
+from swingy_jax.learners.agent import Learner
 from swingy_jax.learners.targets import lambda_returns, one_step
-from swingy_jax.learners.types import Knowledge, LearnerState, Moment, Transition
+from swingy_jax.learners.types import Choice, Knowledge, LearnerState, Moment, Transition
 
 _UNDECIDED = -1
 
@@ -30,26 +29,29 @@ def flatten(tree: Any) -> Any:
     return jax.tree.map(lambda field: field.reshape(-1, *field.shape[2:]), tree)
 
 
-@dataclasses.dataclass(frozen=True)
-class Online:
-    agent: Agent
-
+class Online(Learner):
     def init(self, example: Transition, noise: Noise) -> LearnerState:
         s = self.agent.settings
         # SARSA must go on to take the action that it bootstrapped from, and so may a user's rule.
         commits = s.window == 1 and (s.target == "sarsa" or callable(s.target))
         next_action = jnp.full_like(example.action, _UNDECIDED) if commits else None
-        return LearnerState(self.agent.init(noise), _Pending(n_step.no_backlog(example, s.n_step), next_action))
+        return LearnerState(
+            self.agent.init(noise), _Pending(n_step.no_backlog(example, s.n_step), next_action)
+        )
 
-    def act(self, state: LearnerState, observations: Array, moment: Moment) -> Array:
-        action, promised = self.agent.act(state.knowledge, observations, moment), state.experience.next_action
-        return action if promised is None else jnp.where(promised == _UNDECIDED, action, promised)
+    def act(self, state: LearnerState, observations: Array, moment: Moment) -> Choice:
+        choice, promised = super().act(state, observations, moment), state.experience.next_action
+        return (
+            choice
+            if promised is None
+            else choice._replace(action=jnp.where(promised == _UNDECIDED, choice.action, promised))
+        )
 
     def update(self, state: LearnerState, transitions: Transition, moment: Moment) -> LearnerState:
         s, knowledge = self.agent.settings, state.knowledge
-        backlog, steps = n_step.join(state.experience.backlog, self.agent.weighed(transitions, moment))
+        backlog, steps = n_step.join(state.experience.backlog, transitions)
         batch = flatten(steps)
-        worth, next_action = self.agent.look_ahead(knowledge, batch.next_observation, moment)
+        worth, next_action = self.agent.look_ahead(knowledge, batch.next_inputs, moment)
         if s.window == 1:
             targets = one_step(batch.reward, batch.discount, worth)
         else:
@@ -58,10 +60,14 @@ class Online:
             knowledge, _ = self.agent.learn(knowledge, batch, targets, moment)
         else:
             knowledge = self._learn_in_parts(knowledge, batch, targets, moment)
-        promised = None if state.experience.next_action is None else jnp.where(batch.ended, _UNDECIDED, next_action)
+        promised = (
+            None if state.experience.next_action is None else jnp.where(batch.ended, _UNDECIDED, next_action)
+        )
         return LearnerState(self.agent.end_round(knowledge), _Pending(backlog, promised))
 
-    def _learn_in_parts(self, knowledge: Knowledge, batch: Transition, targets: Array, moment: Moment) -> Knowledge:
+    def _learn_in_parts(
+        self, knowledge: Knowledge, batch: Transition, targets: Array, moment: Moment
+    ) -> Knowledge:
         """The games are independent, so consecutive slices mix as well as shuffled ones, and cost nothing."""
         parts = self.agent.settings.updates
         size = -(-len(targets) // parts)
@@ -72,6 +78,10 @@ class Online:
 
         def learn(knowledge: Knowledge, part: tuple[Transition, Array, Array]) -> tuple[Knowledge, None]:
             steps, targets, start = part
-            return self.agent.learn(knowledge, steps, targets, moment._replace(noise=moment.noise.for_games(start)))[0], None
+            return self.agent.learn(
+                knowledge, steps, targets, moment._replace(noise=moment.noise.for_games(start))
+            )[0], None
 
-        return jax.lax.scan(learn, knowledge, (*jax.tree.map(split, (batch, targets)), size * jnp.arange(parts)))[0]
+        return jax.lax.scan(
+            learn, knowledge, (*jax.tree.map(split, (batch, targets)), size * jnp.arange(parts))
+        )[0]

@@ -1,15 +1,14 @@
 """Learning from batches drawn from a buffer of past transitions (Mnih et al. 2015; Schaul et al. 2016)."""
 
-import dataclasses
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.game.noise import Noise, Purpose, below
+from swingy_jax.game.noise import Noise, Purpose
 from swingy_jax.learners import n_step, priorities
-from swingy_jax.learners.agent import Agent
+from swingy_jax.learners.agent import Learner
 from swingy_jax.learners.online import flatten
 from swingy_jax.learners.targets import one_step
 from swingy_jax.learners.types import Knowledge, LearnerState, Moment, Transition
@@ -18,7 +17,7 @@ _LEAST_ERROR = 1e-3
 
 
 class Buffer(NamedTuple):
-    """A ring. It holds observations as the world gives them, so pixels are drawn on demand and never stored."""
+    """A ring. Frames are drawn from it on demand, and never stored."""
 
     stored: Transition
     cursor: Array
@@ -28,10 +27,7 @@ class Buffer(NamedTuple):
     highest_priority: Array
 
 
-@dataclasses.dataclass(frozen=True)
-class Replay:
-    agent: Agent
-
+class Replay(Learner):
     @property
     def capacity(self) -> int:
         """`replay_size`, rounded up to whole rounds so that a write never wraps."""
@@ -40,17 +36,18 @@ class Replay:
 
     def init(self, example: Transition, noise: Noise) -> LearnerState:
         s = self.agent.settings
-        stored = jax.tree.map(lambda field: jnp.zeros((self.capacity, *field.shape[1:]), field.dtype), example)
+        stored = jax.tree.map(
+            lambda field: jnp.zeros((self.capacity, *field.shape[1:]), field.dtype), example
+        )
         tree = priorities.empty(self.capacity) if s.prioritised else None
         backlog = n_step.no_backlog(example, s.n_step)
-        return LearnerState(self.agent.init(noise), Buffer(stored, jnp.int32(0), jnp.int32(0), backlog, tree, jnp.float32(1)))
-
-    def act(self, state: LearnerState, observations: Array, moment: Moment) -> Array:
-        return self.agent.act(state.knowledge, observations, moment)
+        return LearnerState(
+            self.agent.init(noise), Buffer(stored, jnp.int32(0), jnp.int32(0), backlog, tree, jnp.float32(1))
+        )
 
     def update(self, state: LearnerState, transitions: Transition, moment: Moment) -> LearnerState:
         s = self.agent.settings
-        buffer = self._store(state.experience, self.agent.weighed(transitions, moment))
+        buffer = self._store(state.experience, transitions)
         started = buffer.seen >= s.replay_start
 
         def learn(number: Array, carry: tuple[Knowledge, priorities.Tree | None, Array]) -> tuple:
@@ -60,24 +57,34 @@ class Replay:
             batch = jax.tree.map(lambda field: field.at[index].get(mode="promise_in_bounds"), buffer.stored)
             real = batch.weight > 0
             batch = batch._replace(weight=batch.weight * importance * started)
-            worth, _ = self.agent.look_ahead(knowledge, batch.next_observation, now)
-            knowledge, errors = self.agent.learn(knowledge, batch, one_step(batch.reward, batch.discount, worth), now)
+            worth, _ = self.agent.look_ahead(knowledge, batch.next_inputs, now)
+            knowledge, errors = self.agent.learn(
+                knowledge, batch, one_step(batch.reward, batch.discount, worth), now
+            )
             if tree is not None:
                 priority = real * (jnp.abs(errors) + _LEAST_ERROR) ** s.priority_exponent
                 tree, highest = priorities.assign(tree, index, priority), jnp.maximum(highest, priority.max())
             return knowledge, tree, highest
 
-        knowledge, tree, highest = jax.lax.fori_loop(0, s.updates, learn, (state.knowledge, buffer.tree, buffer.highest_priority))
-        return LearnerState(self.agent.end_round(knowledge), buffer._replace(tree=tree, highest_priority=highest))
+        knowledge, tree, highest = jax.lax.fori_loop(
+            0, s.updates, learn, (state.knowledge, buffer.tree, buffer.highest_priority)
+        )
+        return LearnerState(
+            self.agent.end_round(knowledge), buffer._replace(tree=tree, highest_priority=highest)
+        )
 
     def _store(self, buffer: Buffer, transitions: Transition) -> Buffer:
         backlog, steps = n_step.join(buffer.backlog, transitions)
         steps, count, tree = flatten(steps), self.agent.settings.round_ticks, buffer.tree
         stored = jax.tree.map(
-            lambda old, new: jax.lax.dynamic_update_slice_in_dim(old, new, buffer.cursor, 0), buffer.stored, steps
+            lambda old, new: jax.lax.dynamic_update_slice_in_dim(old, new, buffer.cursor, 0),
+            buffer.stored,
+            steps,
         )
         if tree is not None:
-            tree = priorities.assign(tree, buffer.cursor + jnp.arange(count), buffer.highest_priority * (steps.weight > 0))
+            tree = priorities.assign(
+                tree, buffer.cursor + jnp.arange(count), buffer.highest_priority * (steps.weight > 0)
+            )
         cursor, seen = (buffer.cursor + count) % self.capacity, jnp.minimum(buffer.seen + count, 2**30)
         return Buffer(stored, cursor, seen, backlog, tree, buffer.highest_priority)
 
@@ -86,7 +93,9 @@ class Replay:
         s = self.agent.settings
         noise = moment.noise.spread(s.batch_size)
         if buffer.tree is None:
-            return below(noise.bits(Purpose.REPLAY), jnp.minimum(buffer.seen, self.capacity))[0], 1.0
+            return (
+                noise.bits(Purpose.REPLAY) % jnp.minimum(buffer.seen, self.capacity).astype(jnp.uint32)
+            ).astype(jnp.int32), 1.0
         index = priorities.draw(buffer.tree, noise.uniform(Purpose.REPLAY))
         priority = jnp.maximum(buffer.tree[0][index], _LEAST_ERROR)
         exponent = s.importance_exponent + (1 - s.importance_exponent) * moment.progress

@@ -1,4 +1,8 @@
-"""Values as sums of cells in one flat array: a table has one active cell, and tile coding one for each tiling."""
+"""Values as sums of cells in one flat array: a table has one active cell, and tile coding one for each tiling.
+
+XLA makes one CPU kernel of the whole training loop only if each use of a large array waits for the last, and is
+up to six times slower otherwise. So all outputs are read in one gather, and visits only after the values.
+"""
 
 import dataclasses
 from collections.abc import Callable
@@ -8,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.game.noise import Noise
-from swingy_jax.learners.exploration import value_of
+from swingy_jax.indexing import add, read
 from swingy_jax.learners.schedules import step_size, unfused
 from swingy_jax.learners.types import Lesson, Moment, Weights
 from swingy_jax.settings import Settings
@@ -16,12 +20,15 @@ from swingy_jax.settings import Settings
 _MANY_VISITS = 2**30
 
 
-def _read(array: Array, index: Array) -> Array:
-    return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+def _total(cells: Array) -> Array:
+    """The sum over the last axis, in a fixed order."""
+    first, *others = jnp.unstack(cells, axis=-1)
+    return sum(others, first)
 
 
-def _add(array: Array, index: Array, amount: Array) -> Array:
-    return array.at[index.ravel()].add(amount.ravel(), mode="promise_in_bounds", wrap_negative_indices=False)
+def _after(errors: Array, index: Array) -> Array:
+    """`index`, made to depend on `errors` so that it is used after them."""
+    return jnp.where(jnp.isnan(errors)[:, None], 0, index)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Table:
     """
 
     settings: Settings
-    cells: Callable[[Array], Array]  # observations to [tilings, batch]
+    cells: Callable[[Array], Array]  # observations to [batch, tilings]
     cell_count: int
     tilings: int
     outputs: int
@@ -45,32 +52,27 @@ class Table:
         visits = None if alone and s.alpha_decay != "visits" else jnp.zeros(size, jnp.int32)
         return Weights(jnp.full(size, s.initial_value / self.tilings, jnp.float32), visits)
 
-    def _look_up(self, observations: Array) -> Array:
+    def encode(self, observations: Array) -> Array:
         """The index of each active cell's first output."""
-        return jax.lax.optimization_barrier(self.cells(observations) * self.outputs)
+        return self.cells(observations) * self.outputs
 
-    def _values(self, parameters: Array, first: Array) -> Array:
-        columns = [_read(parameters, first + output) for output in range(self.outputs)]
-        return jnp.stack([column.sum(axis=0) for column in columns], axis=-1)
-
-    def values(self, parameters: Array, observations: Array) -> Array:
-        return self._values(parameters, self._look_up(observations))
-
-    def identify(self, observations: Array) -> Array:
-        return self.cells(observations).T
+    def values(self, parameters: Array, inputs: Array) -> Array:
+        index = inputs[None] + jnp.arange(self.outputs).reshape(-1, 1, 1)
+        return jnp.stack(jnp.unstack(_total(jax.lax.optimization_barrier(read(parameters, index)))), axis=-1)
 
     def fit(self, weights: Weights, lesson: Lesson, moment: Moment) -> tuple[Weights, Array]:
         parameters, visits = weights
-        first = self._look_up(lesson.observation)
-        index = first + lesson.output[None]
-        errors = jax.lax.optimization_barrier(lesson.target - value_of(self._values(parameters, first), lesson.output))
+        index = lesson.inputs + lesson.output[:, None]
+        errors = jax.lax.optimization_barrier(lesson.target - _total(read(parameters, index)))
         if visits is None:
             step = step_size(self.settings, moment)
         else:
-            before = jax.lax.optimization_barrier(_read(visits, index))
+            before = jax.lax.optimization_barrier(read(visits, _after(errors, index)))
             # A full count steps down instead of up, so it never wraps and still shows the collisions.
-            visits = _add(visits, index, jnp.where(before < _MANY_VISITS, 1, -1) * (lesson.weight[None] > 0))
-            after = _read(visits, index)
+            visits = add(
+                visits, index, jnp.where(before < _MANY_VISITS, 1, -1) * (lesson.weight[:, None] > 0)
+            )
+            after = read(visits, index)
             step = jnp.minimum(step_size(self.settings, moment, after), 1 / jnp.abs(after - before))
-        change = unfused(step * (lesson.weight * errors / self.tilings)[None])
-        return Weights(_add(parameters, index, jnp.broadcast_to(change, index.shape)), visits), errors
+        change = unfused(step * (lesson.weight * errors / self.tilings)[:, None])
+        return Weights(add(parameters, index, jnp.broadcast_to(change, index.shape)), visits), errors

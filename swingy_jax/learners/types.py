@@ -8,11 +8,11 @@ from swingy_jax.game.noise import Noise
 
 
 class Transition(NamedTuple):
-    observation: Array
+    inputs: Array  # the observation, as the value function encodes it
     action: Array
     reward: Array
     discount: Array  # on the next observation's value: 0 after a death, but not after a game that is cut off
-    next_observation: Array  # of the same game, even if it ended
+    next_inputs: Array  # of the same game, even if it ended
     ended: Array
     weight: Array  # 0 for a transition that must not be learned from
 
@@ -26,10 +26,16 @@ class Moment(NamedTuple):
     noise: Noise
 
 
-class Lesson(NamedTuple):
-    """A batch of values to move: for each observation, one output toward a target."""
+class Choice(NamedTuple):
+    inputs: Array
+    action: Array
+    weight: Array
 
-    observation: Array
+
+class Lesson(NamedTuple):
+    """A batch of values to move: for each row of inputs, one output toward a target."""
+
+    inputs: Array
     output: Array
     target: Array
     weight: Array
@@ -43,11 +49,11 @@ class Weights(NamedTuple):
 class ValueFunction(Protocol):
     def init(self, noise: Noise) -> Weights: ...
 
-    def values(self, parameters: Array, observations: Array) -> Array:
-        """[batch, outputs] for a batch of observations."""
+    def encode(self, observations: Array) -> Array:
+        """The inputs for a batch of observations. Two that the function can't tell apart get equal ones."""
 
-    def identify(self, observations: Array) -> Array:
-        """[batch, n]: equal rows are observations that the function can't tell apart."""
+    def values(self, parameters: Array, inputs: Array) -> Array:
+        """[batch, outputs]"""
 
     def fit(self, weights: Weights, lesson: Lesson, moment: Moment) -> tuple[Weights, Array]:
         """Take one step. Also gives each error, target − value, from before the step."""
@@ -63,13 +69,3 @@ class Knowledge(NamedTuple):
 class LearnerState(NamedTuple):
     knowledge: Knowledge
     experience: Any
-
-
-class Learner(Protocol):
-    def init(self, example: Transition, noise: Noise) -> LearnerState:
-        """`example` gives the shapes of one tick's transitions."""
-
-    def act(self, state: LearnerState, observations: Array, moment: Moment) -> Array: ...
-
-    def update(self, state: LearnerState, transitions: Transition, moment: Moment) -> LearnerState:
-        """Learn from one round's transitions, [window, games, ...]."""

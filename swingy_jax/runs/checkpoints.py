@@ -20,7 +20,9 @@ def key_of(record: Record) -> Key:
 
 def keys_in(parts: Iterable[Part]) -> set[Key]:
     books = (part.read(("variant", "seed")) for part in parts)
-    return {key for book in books for key in zip(book["variant"].tolist(), book["seed"].tolist(), strict=True)}
+    return {
+        key for book in books for key in zip(book["variant"].tolist(), book["seed"].tolist(), strict=True)
+    }
 
 
 class Checkpoints:
@@ -47,7 +49,9 @@ class Checkpoints:
             for row in range(len(arrays["seed"])):
                 record = {name: array[row] for name, array in arrays.items()}
                 rival = self.saved.get(key := key_of(record))
-                if key not in self.finished and (not rival or rival["curve"][..., 0].sum() < record["curve"][..., 0].sum()):
+                if key not in self.finished and (
+                    not rival or rival["curve"][..., 0].sum() < record["curve"][..., 0].sum()
+                ):
                     self.saved[key] = record
 
     def after_chunk(self, pool: Pool, stopping: bool) -> None:

@@ -38,7 +38,9 @@ def conduct(study: Study, out: Path | None, resume: bool, show_progress: bool) -
     signatures = [signature(variant.settings) for variant in study.variants]
     if out is None:
         if resume or jax.process_count() > 1:
-            raise SwingyError("resuming, and sharing a study between processes, need a run folder: give --out")
+            raise SwingyError(
+                "resuming, and sharing a study between processes, need a run folder: give --out"
+            )
         checkpoints = Checkpoints(None)
         _train(study, recipes, checkpoints, show_progress, stop_requested=lambda: False)
         return Run(study, checkpoints.parts_in_memory(), signatures)
@@ -52,7 +54,9 @@ def conduct(study: Study, out: Path | None, resume: bool, show_progress: bool) -
             checkpoints = Checkpoints(folder)
         with _deferred_interrupts() as stop_requested:
             _train(study, recipes, checkpoints, show_progress and leads, stop_requested)
-        while jax.process_count() > 1 and len(keys_in(folder.finished_parts())) < len(study.variants) * len(study.seeds):
+        while jax.process_count() > 1 and len(keys_in(folder.finished_parts())) < len(study.variants) * len(
+            study.seeds
+        ):
             time.sleep(_POLL_SECONDS)  # a barrier would time out, since the others may need hours more
         run = open_folder(folder, study)
         if leads:
@@ -68,13 +72,17 @@ def _checked_recipes(study: Study, keeps_parameters: bool) -> list[Recipe]:
             recipes.append(recipe := recipe_for(variant.settings, token))
             check_recipe(recipe)
         except SwingyError as error:
-            raise SwingyError(f"variant {variant.name!r}: {error}" if variant.coordinates else str(error)) from None
+            raise SwingyError(
+                f"variant {variant.name!r}: {error}" if variant.coordinates else str(error)
+            ) from None
         curve = 8 * len(tally.COLUMNS) * len(variant.settings.gravities) * (variant.settings.curve_points + 1)
         parameters = bytes_of(state_shapes(recipe).learner.knowledge.weights.parameters)
         kept += 2 * len(study.seeds) * (curve + keeps_parameters * parameters)
     if kept > (free := devices.free_host_memory()):
         advice = "fewer seeds or curve_points" + keeps_parameters * ", or give `out` so that they go to disk"
-        raise SwingyError(f"the results need {kept / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free; use {advice}")
+        raise SwingyError(
+            f"the results need {kept / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free; use {advice}"
+        )
     return recipes
 
 
@@ -119,7 +127,9 @@ def _deferred_interrupts() -> Iterator[Callable[[], bool]]:
         yield requested.is_set
 
 
-def _cohorts(study: Study, recipes: list[Recipe], checkpoints: Checkpoints) -> dict[tuple[Any, ...], list[Job]]:
+def _cohorts(
+    study: Study, recipes: list[Recipe], checkpoints: Checkpoints
+) -> dict[tuple[Any, ...], list[Job]]:
     """This process's share of what is left, grouped by what a pool's runs must have in common."""
     cohorts: dict[tuple[Any, ...], list[Job]] = {}
     for number, (variant, recipe) in enumerate(zip(study.variants, recipes, strict=True)):
@@ -137,12 +147,18 @@ def _cohorts(study: Study, recipes: list[Recipe], checkpoints: Checkpoints) -> d
 
 
 def _train(
-    study: Study, recipes: list[Recipe], checkpoints: Checkpoints, show_progress: bool, stop_requested: Callable[[], bool]
+    study: Study,
+    recipes: list[Recipe],
+    checkpoints: Checkpoints,
+    show_progress: bool,
+    stop_requested: Callable[[], bool],
 ) -> None:
     cohorts = _cohorts(study, recipes, checkpoints)
     runs_done, ticks = len(checkpoints.finished) / jax.process_count(), 0
     title = f"{study.name} on {devices.describe_devices()}"
-    with contextlib.closing(Progress(title, runs_done + sum(map(len, cohorts.values())), runs_done, show_progress)) as progress:
+    with contextlib.closing(
+        Progress(title, runs_done + sum(map(len, cohorts.values())), runs_done, show_progress)
+    ) as progress:
         for (_, recipe, _), jobs in cohorts.items():
             pool = Pool(recipe, study.variants[jobs[0].variant].settings, jobs)
             while not pool.done:

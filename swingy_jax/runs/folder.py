@@ -38,7 +38,16 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except SwingyError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except (
+        OSError,
+        ValueError,
+        KeyError,
+        TypeError,
+        EOFError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
         raise SwingyError(f"{path} is damaged ({error})") from None
 
 
@@ -64,7 +73,9 @@ class Part:
 def by_shape(records: Sequence[Record]) -> list[Record]:
     groups: dict[Any, list[Record]] = {}
     for record in records:
-        groups.setdefault(tuple((name, value.shape, value.dtype) for name, value in record.items()), []).append(record)
+        groups.setdefault(
+            tuple((name, value.shape, value.dtype) for name, value in record.items()), []
+        ).append(record)
     return [stack(group) for group in groups.values()]
 
 
@@ -75,7 +86,12 @@ class Folder:
     def create(self, study: Study, signatures: list[Any]) -> None:
         """The folder appears with its description already in it, and never in place of anything."""
         variants = [
-            {"name": variant.name, "coordinates": variant.coordinates, "settings": variant.plain(), "signature": signature}
+            {
+                "name": variant.name,
+                "coordinates": variant.coordinates,
+                "settings": variant.plain(),
+                "signature": signature,
+            }
             for variant, signature in zip(study.variants, signatures, strict=True)
         ]
         manifest = {"format": FORMAT, "finished": False, **describe_machine(), "name": study.name}
@@ -91,7 +107,9 @@ class Folder:
             scratch.rename(target)  # fails unless the target is missing or an empty folder
         except OSError as error:
             if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR) and target.exists():
-                raise SwingyError(f"{self.path} already exists; choose another --out, or add --resume") from None
+                raise SwingyError(
+                    f"{self.path} already exists; choose another --out, or add --resume"
+                ) from None
             raise SwingyError(f"can't create {self.path}: {error.strerror}") from None
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
@@ -112,21 +130,30 @@ class Folder:
 
     def manifest(self) -> dict[str, Any]:
         if not self.exists:
-            raise SwingyError(f"{self.path} " + ("is not a run folder: it has no run.json" if self.path.exists() else "does not exist"))
+            raise SwingyError(
+                f"{self.path} "
+                + ("is not a run folder: it has no run.json" if self.path.exists() else "does not exist")
+            )
         with _reading(self.path / "run.json"):
             manifest = json.loads((self.path / "run.json").read_text(encoding="utf-8-sig"))
             if manifest["format"] != FORMAT:
-                raise SwingyError(f"{self.path} has format {manifest['format']}, and this version reads {FORMAT}; upgrade")
+                raise SwingyError(
+                    f"{self.path} has format {manifest['format']}, and this version reads {FORMAT}; upgrade"
+                )
             return manifest | {"finished": bool(manifest["finished"])}
 
     def study(self) -> Study:
         manifest = self.manifest()
         with _reading(self.path / "run.json"):
             variants = tuple(
-                Variant(str(entry["name"]), resolve(entry["settings"], strict=False), tuple(entry["coordinates"]))
+                Variant(
+                    str(entry["name"]), resolve(entry["settings"], strict=False), tuple(entry["coordinates"])
+                )
                 for entry in manifest["variants"]
             )
-            return Study(manifest["name"], range(manifest["seed"], manifest["seed"] + manifest["seeds"]), variants)
+            return Study(
+                manifest["name"], range(manifest["seed"], manifest["seed"] + manifest["seeds"]), variants
+            )
 
     def finished_parts(self) -> list[Part]:
         return [Part(path) for path in sorted(self.path.glob("checkpoint/finished-*.npz"))]

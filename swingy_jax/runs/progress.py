@@ -14,7 +14,15 @@ class Progress:
     def __init__(self, name: str, runs: float, done: float, shown: bool) -> None:
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
         interval = 0.2 if sys.stderr.isatty() else 2
-        self.bar = tqdm(desc=name, total=runs, initial=done, disable=not shown, bar_format=layout, mininterval=interval, miniters=0)
+        self.bar = tqdm(
+            desc=name,
+            total=runs,
+            initial=done,
+            disable=not shown,
+            bar_format=layout,
+            mininterval=interval,
+            miniters=0,
+        )
         self.began = time.perf_counter()
 
     def show(self, runs_done: float, ticks: int) -> None:

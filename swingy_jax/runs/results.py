@@ -21,9 +21,13 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 class Results:
     variant: Variant
     seed: np.ndarray
-    curve: np.ndarray  # [seeds, points + 1, gravities, tally.COLUMNS]; the last point has the games cut off by the budget
+    curve: (
+        np.ndarray
+    )  # [seeds, points + 1, gravities, tally.COLUMNS]; the last point has the games cut off by the budget
     best: np.ndarray
-    evaluations: np.ndarray  # [seeds, occasions, gravities, evaluation.COUNTS]; the last occasion is the final one
+    evaluations: (
+        np.ndarray
+    )  # [seeds, occasions, gravities, evaluation.COUNTS]; the last occasion is the final one
     diverged: np.ndarray
 
     @property
@@ -76,7 +80,11 @@ class Results:
     def summary(self) -> list[dict[str, Any]]:
         """A row for each seed. Where a seed diverged, its scores are None."""
         games = self.training("games").sum(axis=(1, 2))
-        counts = {"ticks": self.ticks, "games": games, "cut_off": games - self.training("deaths").sum(axis=(1, 2))}
+        counts = {
+            "ticks": self.ticks,
+            "games": games,
+            "cut_off": games - self.training("deaths").sum(axis=(1, 2)),
+        }
         scores = {"mean_score": self.mean_score, "max_score": np.where(games > 0, self.best, np.nan)}
         for place, gravity in enumerate(self.gravities):
             if gravity is None:
@@ -89,7 +97,8 @@ class Results:
         columns["diverged_at_tick"] = np.where(self.diverged, self.ticks, np.nan)
         cells = {name: [_plain(value) for value in column.tolist()] for name, column in columns.items()}
         return [
-            {"variant": self.variant.name, "seed": seed} | {name: column[row] for name, column in cells.items()}
+            {"variant": self.variant.name, "seed": seed}
+            | {name: column[row] for name, column in cells.items()}
             for row, seed in enumerate(self.seed.tolist())
         ]
 

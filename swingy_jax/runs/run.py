@@ -43,8 +43,14 @@ def recipe_for(settings: Settings, study: object) -> Recipe:
 
 def check_signature(settings: Settings, recorded: list[float] | None) -> None:
     now = signature(settings)
-    if recorded and now and not (len(now) == len(recorded) and np.allclose(now, recorded, rtol=1e-4, atol=1e-4)):
-        raise SwingyError(f"the features {parts.name_of(settings.features)!r} are not the ones that this run was trained with")
+    if (
+        recorded
+        and now
+        and not (len(now) == len(recorded) and np.allclose(now, recorded, rtol=1e-4, atol=1e-4))
+    ):
+        raise SwingyError(
+            f"the features {parts.name_of(settings.features)!r} are not the ones that this run was trained with"
+        )
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +62,9 @@ class Run:
 
     def __repr__(self) -> str:
         where = f" in {self.path}" if self.path else ""
-        return f"<Run {self.study.name!r}: {len(self.variants)} variant(s) × {len(self.seeds)} seed(s){where}>"
+        return (
+            f"<Run {self.study.name!r}: {len(self.variants)} variant(s) × {len(self.seeds)} seed(s){where}>"
+        )
 
     @property
     def variants(self) -> list[str]:
@@ -89,7 +97,9 @@ class Run:
 
     def _index(self, variant: str | None) -> int:
         if variant is None and len(self.variants) > 1:
-            raise SwingyError(f"this run has {len(self.variants)} variants; choose one, such as {self.variants[0]!r}")
+            raise SwingyError(
+                f"this run has {len(self.variants)} variants; choose one, such as {self.variants[0]!r}"
+            )
         if variant is not None and variant not in self.variants:
             raise SwingyError(unknown("variant", variant, self.variants))
         return 0 if variant is None else self.variants.index(variant)
@@ -103,14 +113,18 @@ class Run:
         columns = (np.stack([self._books[part][name][row] for part, row in places]) for name in FIELDS)
         return Results(self.study.variants[index], *columns)
 
-    def policies(self, variant: str | None = None, seeds: Sequence[int] | None = None) -> Iterator[tuple[int, LearnedPolicy]]:
+    def policies(
+        self, variant: str | None = None, seeds: Sequence[int] | None = None
+    ) -> Iterator[tuple[int, LearnedPolicy]]:
         """Each seed with its policy, in the order stored. By default, all the seeds that didn't diverge."""
         index, results = self._index(variant), self.results(variant)
         for seed in seeds or ():
             if seed not in self.seeds:
                 raise SwingyError(f"this run has seeds {self.seeds[0]} to {self.seeds[-1]}, not {seed}")
             if results.diverged[row := self.seeds.index(seed)]:
-                raise SwingyError(f"seed {seed} diverged at tick {results.ticks[row]:,.0f}, so it has no policy")
+                raise SwingyError(
+                    f"seed {seed} diverged at tick {results.ticks[row]:,.0f}, so it has no policy"
+                )
         if results.diverged.all():
             raise SwingyError("every seed diverged, so there is no policy")
         # Resolved again, since the user's own parts may have been registered after the folder was opened.
@@ -118,12 +132,23 @@ class Run:
         check_signature(settings, self.signatures[index])
         recipe, numbers = recipe_for(settings, self), jax.device_put(numbers_of(settings))
         expected = state_shapes(recipe).learner.knowledge.weights.parameters.shape
-        read = functools.lru_cache(maxsize=1)(lambda part: self.parts[part].read(["parameters"])["parameters"])
-        for seed in sorted(seeds or results.sound().seed.tolist(), key=lambda seed: self._places[index, seed]):
+        read = functools.lru_cache(maxsize=1)(
+            lambda part: self.parts[part].read(["parameters"])["parameters"]
+        )
+        for seed in sorted(
+            seeds or results.sound().seed.tolist(), key=lambda seed: self._places[index, seed]
+        ):
             part, row = self._places[index, seed]
             if read(part)[row].shape != expected:
-                raise SwingyError("the stored parameters don't fit the network or features that now go by this run's names")
-            yield seed, LearnedPolicy(jnp.asarray(read(part)[row]), numbers, recipe, settings.rules.replace(max_trees=NO_CAP))
+                raise SwingyError(
+                    "the stored parameters don't fit the network or features that now go by this run's names"
+                )
+            yield (
+                seed,
+                LearnedPolicy(
+                    jnp.asarray(read(part)[row]), numbers, recipe, settings.rules.replace(max_trees=NO_CAP)
+                ),
+            )
 
     def policy(self, seed: int | None = None, variant: str | None = None) -> LearnedPolicy:
         """The greedy policy of `seed`, or of the first seed that didn't diverge."""
@@ -139,7 +164,9 @@ def load_run(source: RunSource) -> Run:
         return source
     folder = Folder(Path(source))
     if not folder.manifest()["finished"]:
-        raise SwingyError(f"{folder.path} has not finished; go on with: swingy train --resume --out {shlex.quote(str(folder.path))}")
+        raise SwingyError(
+            f"{folder.path} has not finished; go on with: swingy train --resume --out {shlex.quote(str(folder.path))}"
+        )
     return open_folder(folder)
 
 
@@ -148,7 +175,9 @@ def open_folder(folder: Folder, study: Study | None = None) -> Run:
     return Run(study or folder.study(), folder.finished_parts(), signatures, folder.path)
 
 
-def load_policy(source: RunSource, seed: int | None = None, variant: str | None = None, rules: Rules | None = None) -> Policy:
+def load_policy(
+    source: RunSource, seed: int | None = None, variant: str | None = None, rules: Rules | None = None
+) -> Policy:
     """A run's greedy policy, or with "optimal" the best one under `rules`."""
     if is_optimal(source):
         return solve(rules).policy

@@ -46,10 +46,16 @@ class Study:
         """A file that trains the same study again, whatever becomes of the presets and defaults."""
         each = {variant.name: variant.plain() for variant in self.variants}
         first = next(iter(each.values()))
-        common = {name: value for name, value in first.items() if all(own.get(name) == value for own in each.values())}
+        common = {
+            name: value
+            for name, value in first.items()
+            if all(own.get(name) == value for own in each.values())
+        }
         content = {"name": self.name, "seeds": len(self.seeds), "seed": self.seeds.start, **common}
         if list(each) != [self.name]:
-            content["variants"] = {name: {k: v for k, v in own.items() if k not in common} for name, own in each.items()}
+            content["variants"] = {
+                name: {k: v for k, v in own.items() if k not in common} for name, own in each.items()
+            }
         return tomli_w.dumps(content)
 
     def difference(self, other: "Study") -> str | None:
@@ -120,7 +126,9 @@ def _content(source: Source) -> dict[str, Any]:
 def _name(value: Any) -> str:
     name = str(value)
     if not name.strip() or len(name) > MAX_NAME or not name.isprintable():
-        raise SwingyError(f"a name must be one line of 1 to {MAX_NAME} printable characters, not {name!r:.60}")
+        raise SwingyError(
+            f"a name must be one line of 1 to {MAX_NAME} printable characters, not {name!r:.60}"
+        )
     return name
 
 
@@ -136,7 +144,13 @@ def _grid(value: Any) -> dict[str, list[Any]]:
 def _label(value: Any) -> str:
     if isinstance(value, list | tuple):
         return " ".join(map(_label, value))
-    return f"{value:.12g}" if isinstance(value, float) else str(value).lower() if isinstance(value, int) else parts.name_of(value)
+    return (
+        f"{value:.12g}"
+        if isinstance(value, float)
+        else str(value).lower()
+        if isinstance(value, int)
+        else parts.name_of(value)
+    )
 
 
 def _expand(content: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], list[dict[str, Any]]]]:
@@ -195,15 +209,23 @@ def _refuse_idle(names: set[str], variants: tuple[Variant, ...]) -> None:
             raise SwingyError(f"{name} has no effect here: it needs {needs[0]}")
 
 
-def load_study(source: Source, overrides: Mapping[str, Any] | None = None, seeds: int = 1, strict: bool = True) -> Study:
+def load_study(
+    source: Source, overrides: Mapping[str, Any] | None = None, seeds: int = 1, strict: bool = True
+) -> Study:
     """Read and check a whole study. `seeds` is the count if neither `source` nor `overrides` gives one."""
-    given = _table({name: value for name, value in (overrides or {}).items() if value is not None}, "the options", _STRUCTURE)
+    given = _table(
+        {name: value for name, value in (overrides or {}).items() if value is not None},
+        "the options",
+        _STRUCTURE,
+    )
     content = _content(source) | {name: given.pop(name) for name in _STRUCTURE if name in given}
     variants = _variants(content, given, strict)
     _refuse_idle(set(given), variants)
     written = {name for _, layers in _expand(content) for layer in layers for name in layer} - {"preset"}
     if idle := {name for name in written if all(variant.settings.idle(name) for variant in variants)}:
-        _refuse_idle(idle, _variants(content, {}, strict) if given else variants)  # unless an option made it so
+        _refuse_idle(
+            idle, _variants(content, {}, strict) if given else variants
+        )  # unless an option made it so
     count = whole_number("seeds", content.get("seeds", seeds), 1, MAX_RUNS)
     first = whole_number("seed", content.get("seed", 0), 0, MAX_SEED - count + 1)
     if count * len(variants) > MAX_RUNS:

@@ -29,7 +29,14 @@ def cached(problem: Problem, method: str, compute: Callable[[], Settled]) -> Set
     unreadable = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
     with contextlib.suppress(*unreadable), np.load(path, allow_pickle=False) as file:
         entry = Value(file["gain"], file["risk"])
-        return Settled(entry, float(file["worth"]), file["first_tick"], file["jumps"], int(file["sweeps"]), float(file["residual"]))
+        return Settled(
+            entry,
+            float(file["worth"]),
+            file["first_tick"],
+            file["jumps"],
+            int(file["sweeps"]),
+            float(file["residual"]),
+        )
     settled = compute()
     arrays = settled._asdict()
     arrays |= arrays.pop("entry")._asdict()

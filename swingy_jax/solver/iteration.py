@@ -7,7 +7,7 @@ that ratio is what surviving to the horizon is worth. Using it sums all the rema
 
 import math
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -19,6 +19,7 @@ from swingy_jax.solver.sweep import Value, horizon, sweep
 TOLERANCE = 1e-6
 """On the Bellman residual for one tree, which bounds the relative error of an expected score."""
 _ROUNDING, _MOST_SWEEPS = 1e-13, 300
+_ROUGH_STRIDE, _ROUGH_TOLERANCE = 5, 5e-3
 
 
 class OutOfTime(Exception):
@@ -31,7 +32,9 @@ class Settled(NamedTuple):
     first_tick: np.ndarray  # [gaps, actions]
     jumps: np.ndarray  # the greedy policy, as in `Swept`
     sweeps: int
-    residual: float  # above the tolerance only under rules so loose that a monkey hardly ever forgets its state
+    residual: (
+        float  # above the tolerance only under rules so loose that a monkey hardly ever forgets its state
+    )
 
 
 def _first_guess(problem: Problem) -> float:
@@ -47,13 +50,27 @@ def settle(
     near: Settled | None = None,
 ) -> Settled:
     """The values of the best play, or of the actions in `follow`. Starting `near` them saves sweeps."""
+    if near is None:  # a rough answer from every fifth gap is a fifth of the work, and a good start
+        chances = problem.gap_chances * (np.arange(len(problem.gaps)) % _ROUGH_STRIDE == _ROUGH_STRIDE // 2)
+        near = _settle(problem, follow, chances / chances.sum(), _ROUGH_TOLERANCE, deadline, None)
+    return _settle(problem, follow, problem.gap_chances, tolerance, deadline, near)
+
+
+def _settle(
+    problem: Problem,
+    follow: Any,
+    chances: np.ndarray,
+    tolerance: float,
+    deadline: float,
+    near: Settled | None,
+) -> Settled:
     worth, start = near.worth if near else _first_guess(problem), (0, *problem.start)
     with jax.enable_x64():
         entry, follow = near.entry if near else jax.device_get(horizon(problem)), jax.device_put(follow)
         for sweeps in range(1, _MOST_SWEEPS + 1):  # noqa: B007
             if time.monotonic() > deadline:
                 raise OutOfTime
-            swept, used = sweep(problem, entry, np.float64(worth), follow), worth
+            swept, used = sweep(problem, entry, np.float64(worth), follow, chances), worth
             gained, risked = (np.asarray(new) - old for new, old in zip(swept.entry, entry, strict=True))
             entry = jax.device_get(swept.entry)
             if risked[start] > _ROUNDING * entry.risk[start]:
@@ -77,7 +94,11 @@ def iterate_policies(problem: Problem) -> Settled:
     The first policy looks one tree ahead. While each round still gains much, evaluation stops early.
     """
     with jax.enable_x64():
-        jumps = np.asarray(sweep(problem, horizon(problem), np.float64(_first_guess(problem)), None).jumps)
+        jumps = np.asarray(
+            sweep(
+                problem, horizon(problem), np.float64(_first_guess(problem)), None, problem.gap_chances
+            ).jumps
+        )
     settled, value, sweeps, tolerance = None, -math.inf, 1, 1e-2
     while True:
         settled, before = settle(problem, jumps, tolerance, near=settled), value
@@ -86,6 +107,8 @@ def iterate_policies(problem: Problem) -> Settled:
         if tolerance == TOLERANCE and gained <= TOLERANCE:
             break
         if sweeps > _MOST_SWEEPS:
-            raise SwingyError(f"policy iteration at gravity {problem.gravity} does not settle; use value iteration")
+            raise SwingyError(
+                f"policy iteration at gravity {problem.gravity} does not settle; use value iteration"
+            )
         tolerance = max(TOLERANCE, min(tolerance, gained / 10))
     return settled._replace(sweeps=sweeps)

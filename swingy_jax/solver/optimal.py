@@ -50,7 +50,9 @@ class Optimum:
         values = np.empty((*gap.shape, 2))
         with jax.enable_x64():
             for index in np.unique(gap):
-                table = action_values_at_gap(self.problem, self.settled.entry, self.settled.worth, self.problem.gaps[index])
+                table = action_values_at_gap(
+                    self.problem, self.settled.entry, self.settled.worth, self.problem.gaps[index]
+                )
                 here = gap == index
                 values[here] = np.asarray(table).reshape(AGES, -1, 2)[age[here], place[here]]
         return values
@@ -99,7 +101,9 @@ class Solution:
         """On the first tick it takes the action that keeps the largest share of the optimum, summed over gravities."""
         shares = sum(optimum.settled.first_tick / (abs(optimum.value) or 1) for optimum in self.optima)
         tables = tuple(jnp.asarray(optimum.settled.jumps) for optimum in self.optima)
-        return OptimalPolicy(tables, jnp.asarray(np.argmax(shares, axis=1), jnp.int32), self.optima, self.rules)
+        return OptimalPolicy(
+            tables, jnp.asarray(np.argmax(shares, axis=1), jnp.int32), self.optima, self.rules
+        )
 
     @functools.cached_property
     def results(self) -> list[dict[str, Any]]:
@@ -109,7 +113,10 @@ class Solution:
             problem, score = optimum.problem, optimum.value
             if self.gamma is not None:
                 scored = settle(Problem.at(problem.gravity, self.rules), optimum.settled.jumps).first_tick
-                score = float(problem.gap_chances @ scored[np.arange(len(scored)), optimum.settled.first_tick.argmax(axis=1)])
+                score = float(
+                    problem.gap_chances
+                    @ scored[np.arange(len(scored)), optimum.settled.first_tick.argmax(axis=1)]
+                )
             error = (score + 1) * (optimum.settled.residual + (score + 1) * problem.misjudged_chance)
             row = {"gravity": problem.gravity, "trees_per_death": score, "error_bound": error}
             rows.append(row | {"value": optimum.value, "sweeps": optimum.settled.sweeps})
@@ -118,8 +125,18 @@ class Solution:
     def __str__(self) -> str:
         lines = []
         for row in self.results:
-            value = "" if self.gamma is None else f"best discounted reward {row['value']:.5f}, by a policy that makes "
-            lines.append(f"Gravity {row['gravity']}: {value}{row['trees_per_death']:,.5g} trees per death (error below {row['error_bound']:.1g})")
+            value = (
+                ""
+                if self.gamma is None
+                else f"best discounted reward {row['value']:.5f}, by a policy that makes "
+            )
+            score, error = row["trees_per_death"], row["error_bound"]
+            caveat = (
+                f"error below {error:.2g}"
+                if error <= score + 1
+                else "so many that only the rough size is meant"
+            )
+            lines.append(f"Gravity {row['gravity']}: {value}{score:,.5g} trees per death ({caveat})")
         return "\n".join(lines)
 
     def to_json(self) -> dict[str, Any]:
@@ -129,14 +146,18 @@ class Solution:
 
 @functools.lru_cache(maxsize=8)
 def _optimum(problem: Problem, method: str) -> Optimum:
-    return Optimum(problem, cached(problem, method, lambda: (settle if method == "value" else iterate_policies)(problem)))
+    return Optimum(
+        problem, cached(problem, method, lambda: (settle if method == "value" else iterate_policies)(problem))
+    )
 
 
 def quick_best_score(gravity: int, rules: Rules, deadline: float) -> float | None:
     """The optimum to three digits, for those who didn't ask for a solve: None if it isn't there by `deadline`."""
     problem = Problem.at(gravity, rules)
     with contextlib.suppress(OutOfTime):
-        return best_value(problem, cached(problem, "quick", lambda: settle(problem, None, _QUICK_TOLERANCE, deadline)))
+        return best_value(
+            problem, cached(problem, "quick", lambda: settle(problem, None, _QUICK_TOLERANCE, deadline))
+        )
     return None
 
 

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.compiling import wide_jit
+from swingy_jax.compiling import tuned_jit
 from swingy_jax.errors import SwingyError
 from swingy_jax.game.policies import Policy, PolicyFunction, as_policy
 from swingy_jax.game.rules import Rules, new_game
@@ -16,7 +16,7 @@ from swingy_jax.solver.iteration import TOLERANCE, settle
 from swingy_jax.solver.problem import AGES, HEIGHTS, Problem
 
 
-@functools.partial(wide_jit, static_argnums=0)
+@functools.partial(tuned_jit, static_argnums=0)
 def _tabulate(problem: Problem, policy: Policy) -> Array:
     """The policy's action in every state, as `Swept.jumps`. It is asked a row of heights at a time, which stays in cache."""
 
@@ -34,11 +34,15 @@ def exact_score(function: PolicyFunction, gravity: int, rules: Rules) -> float:
     """The expected score of a game with no cap, which is also the trees per death."""
     problem, policy = Problem.at(gravity, rules), as_policy(function, HEIGHTS)
     if policy.history > 1:
-        raise SwingyError("exact evaluation needs a policy of one observation, and this one sees stacked frames")
+        raise SwingyError(
+            "exact evaluation needs a policy of one observation, and this one sees stacked frames"
+        )
     # There are fewer gaps than heights, so the policy is asked in a batch of the same size as the others.
     starts = new_game(gravity, jnp.asarray(np.resize(problem.gaps, HEIGHTS)))
     first = np.asarray(policy(observation_of(rules, starts)) != 0)[: len(problem.gaps)]
     settled = settle(problem, np.asarray(_tabulate(problem, policy)))
     if settled.residual > 100 * TOLERANCE:
-        raise SwingyError(f"this policy's exact value at gravity {gravity} does not settle; evaluate it by playing")
+        raise SwingyError(
+            f"this policy's exact value at gravity {gravity} does not settle; evaluate it by playing"
+        )
     return float(problem.gap_chances @ np.where(first, settled.first_tick[:, 1], settled.first_tick[:, 0]))

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.compiling import wide_jit
+from swingy_jax.compiling import tuned_jit
 from swingy_jax.game import rules as game_rules
 from swingy_jax.game.rules import LAST_OBSERVED_AGE, SCORING_AGE, SWING
 from swingy_jax.solver.problem import AGES, ENTRY_AGES, HEIGHTS, Problem, onward_chances
@@ -44,8 +44,12 @@ def _action_values(problem: Problem, age: Array | int, gap_bot: Array, later: Va
     reward, cause = game_rules.judge(problem.rules, after)
     reward, gamma = (after.score - before.score, 1.0) if problem.gamma is None else (reward, problem.gamma)
     place = problem.place(after.vel, after.bot)
-    gain, risk = (part.ravel().at[place].get(mode="promise_in_bounds", wrap_negative_indices=False) for part in later)
-    swing = Value(reward + jnp.where(cause > 0, 0, gamma * gain), jnp.where(cause > 0, 1, (1 - gamma) + gamma * risk))
+    gain, risk = (
+        part.ravel().at[place].get(mode="promise_in_bounds", wrap_negative_indices=False) for part in later
+    )
+    swing = Value(
+        reward + jnp.where(cause > 0, 0, gamma * gain), jnp.where(cause > 0, 1, (1 - gamma) + gamma * risk)
+    )
     swing = jax.lax.optimization_barrier(swing)
     # A jump only replaces the velocity, so its value is a mean of the values of swinging at each speed.
     gain, risk = (problem.jump_chances @ part[-len(problem.jump_chances) :] for part in swing)
@@ -57,52 +61,85 @@ def _onward(age: Array | int, entry: Value, same_tree: Value) -> Value:
     return jax.tree.map(lambda new, old: first * new[0] + second * new[1] + same * old, entry, same_tree)
 
 
-def _earlier(problem: Problem, worth: Array, gap_bot: Array, follow: Array | None, age: Array | int, later: _Stage) -> _Stage:
+def _earlier(
+    problem: Problem, worth: Array, gap_bot: Array, follow: Array | None, age: Array | int, later: _Stage
+) -> _Stage:
     swing, jump = _action_values(problem, age, gap_bot, later.value)
-    better = jax.lax.optimization_barrier(jump.gain[None] - swing.gain > worth * (jump.risk[None] - swing.risk))
+    better = jax.lax.optimization_barrier(
+        jump.gain[None] - swing.gain > worth * (jump.risk[None] - swing.risk)
+    )
     bit = jnp.int32(1) << jnp.int32(age)
     jumping = better if follow is None else (follow & bit) != 0
     value = jax.tree.map(lambda swing, jump: jnp.where(jumping, jump[None], swing), swing, jump)
     return _Stage(value, later.jumps | jnp.where(better, bit, 0))
 
 
-def _past_the_tree(problem: Problem, worth: Array, gap_bot: Array, follow: Array | None, entry: Value) -> _Stage:
+def _past_the_tree(
+    problem: Problem, worth: Array, gap_bot: Array, follow: Array | None, entry: Value
+) -> _Stage:
     """The stage at the scoring age."""
 
     def earlier(done: Array, stage: _Stage) -> _Stage:
         age = AGES - 1 - done
-        return _earlier(problem, worth, gap_bot, follow, age, stage._replace(value=_onward(age, entry, stage.value)))
+        return _earlier(
+            problem, worth, gap_bot, follow, age, stage._replace(value=_onward(age, entry, stage.value))
+        )
 
     stage = _Stage(jax.tree.map(lambda part: part[0], entry), jnp.zeros(entry.gain.shape[1:], jnp.int32))
     stage = jax.lax.fori_loop(0, AGES - LAST_OBSERVED_AGE, earlier, stage)
     return _through(problem, worth, gap_bot, follow, stage, LAST_OBSERVED_AGE, SCORING_AGE)
 
 
-def _through(problem: Problem, worth: Array, gap_bot: Array, follow: Array | None, stage: _Stage, start: int, end: int) -> _Stage:
+def _through(
+    problem: Problem, worth: Array, gap_bot: Array, follow: Array | None, stage: _Stage, start: int, end: int
+) -> _Stage:
     """From the stage at age `start` back to the one at age `end`."""
-    return jax.lax.fori_loop(0, start - end, lambda done, stage: _earlier(problem, worth, gap_bot, follow, start - 1 - done, stage), stage)
+    return jax.lax.fori_loop(
+        0,
+        start - end,
+        lambda done, stage: _earlier(problem, worth, gap_bot, follow, start - 1 - done, stage),
+        stage,
+    )
 
 
-@functools.partial(wide_jit, static_argnums=0)
-def sweep(problem: Problem, entry: Value, worth: Array, follow: Array | None) -> Swept:
-    """Move the horizon one tree further off, taking the better action, or else the actions in `follow`."""
+@functools.partial(tuned_jit, static_argnums=0)
+def sweep(problem: Problem, entry: Value, worth: Array, follow: Array | None, chances: Array) -> Swept:
+    """Move the horizon one tree further off, taking the better action, or else the actions in `follow`.
+
+    Each gap has its share of `chances`, and those that have none are skipped.
+    """
     # A passed tree's gap matters only to a policy that looks at it.
     shared = _past_the_tree(problem, worth, jnp.int32(0), None, entry) if follow is None else None
+    order = jnp.argsort(chances == 0)
 
-    def one_gap(total: Value, gap: tuple[Array, Array, Array | None]) -> tuple[Value, tuple[Value, Array]]:
-        gap_bot, chance, own = gap
+    def one_gap(done: Array, swept: Swept) -> Swept:
+        index = order[done]
+        gap_bot, own = jnp.asarray(problem.gaps)[index], None if follow is None else follow[index]
         passed = shared or _past_the_tree(problem, worth, gap_bot, own, entry)
         second = _through(problem, worth, gap_bot, own, passed, SCORING_AGE, 1)
         first = _earlier(problem, worth, gap_bot, own, 0, second)
-        first_tick = jax.tree.map(
-            lambda swing, jump: jnp.stack([swing[problem.start], jump[problem.start[1]]]),
-            *_action_values(problem, 0, gap_bot, second.value),
+        return Swept(
+            jax.tree.map(
+                lambda total, *stages: total + chances[index] * jnp.stack(stages),
+                swept.entry,
+                first.value,
+                second.value,
+            ),
+            jax.tree.map(
+                lambda table, swing, jump: table.at[index].set(
+                    jnp.stack([swing[problem.start], jump[problem.start[1]]])
+                ),
+                swept.first_tick,
+                *_action_values(problem, 0, gap_bot, second.value),
+            ),
+            swept.jumps.at[index].set(first.jumps),
         )
-        total = jax.tree.map(lambda total, *stages: total + chance * jnp.stack(stages), total, first.value, second.value)
-        return total, (first_tick, first.jumps)
 
-    total, (first_tick, jumps) = jax.lax.scan(one_gap, horizon(problem), (problem.gaps, problem.gap_chances, follow))
-    return Swept(total, first_tick, jumps)
+    blank = jnp.zeros((len(chances), 2))
+    empty = Swept(
+        horizon(problem), Value(blank, blank), jnp.zeros((len(chances), *entry.gain.shape[1:]), jnp.int32)
+    )
+    return jax.lax.fori_loop(0, jnp.count_nonzero(chances), one_gap, empty)
 
 
 def horizon(problem: Problem) -> Value:

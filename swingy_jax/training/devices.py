@@ -10,7 +10,7 @@ import psutil
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from swingy_jax.compiling import wide_jit
+from swingy_jax.compiling import tuned_jit
 from swingy_jax.errors import SwingyError
 
 _A_WEEK = 7 * 24 * 3600
@@ -29,11 +29,17 @@ def use_all_cores() -> None:
         raise SwingyError("use_all_cores must be called before anything else uses JAX") from None
 
 
-def join_cluster(coordinator: str | None = None, processes: int | None = None, process_id: int | None = None) -> None:
+def join_cluster(
+    coordinator: str | None = None, processes: int | None = None, process_id: int | None = None
+) -> None:
     """Share the next study with other processes. With no arguments, Slurm or MPI says who they are."""
     try:
         jax.distributed.initialize(
-            coordinator, processes, process_id, coordinator_bind_address=coordinator, shutdown_timeout_seconds=_A_WEEK
+            coordinator,
+            processes,
+            process_id,
+            coordinator_bind_address=coordinator,
+            shutdown_timeout_seconds=_A_WEEK,
         )
     except (ValueError, RuntimeError) as error:
         raise SwingyError(f"could not join the other processes: {str(error).splitlines()[0]}") from None
@@ -51,7 +57,9 @@ def on_cpu() -> bool:
 def describe_devices() -> str:
     devices = jax.local_devices()
     kind = "CPU core" if on_cpu() else devices[0].device_kind
-    return f"{len(devices)} × {kind}" + (f" in each of {jax.process_count()} processes" if jax.process_count() > 1 else "")
+    return f"{len(devices)} × {kind}" + (
+        f" in each of {jax.process_count()} processes" if jax.process_count() > 1 else ""
+    )
 
 
 def free_host_memory() -> int:
@@ -73,20 +81,23 @@ def by_run(devices: Sequence[Any]) -> NamedSharding:
     return NamedSharding(Mesh(np.array(devices), ("runs",)), PartitionSpec("runs"))
 
 
-def over_runs(function: Callable[..., Any], sharding: NamedSharding, **jit_settings: Any) -> Callable[..., Any]:
-    """Compile `function(own, shared)` for a pool: `own` and the result get a first axis of runs, split over devices."""
+def over_runs(
+    function: Callable[..., Any], sharding: NamedSharding, **jit_settings: Any
+) -> Callable[..., Any]:
+    """`function(state, own, shared)` for a pool: all but `shared` get a first axis of runs, split over devices."""
 
-    def on_device(own: Any, shared: Any) -> Any:
+    def on_device(state: Any, own: Any, shared: Any) -> Any:
         if len(jax.tree.leaves(own)[0]) > 1:
-            return jax.vmap(function, (0, None))(own, shared)
+            return jax.vmap(function, (0, 0, None))(state, own, shared)
         # Not vmap, under which a loop whose length depends on the run would copy all of its state at each turn.
-        return jax.tree.map(lambda leaf: leaf[None], function(jax.tree.map(lambda leaf: leaf[0], own), shared))
+        result = function(*jax.tree.map(lambda leaf: leaf[0], (state, own)), shared)
+        return jax.tree.map(lambda leaf: leaf[None], result)
 
-    specs = (sharding.spec, PartitionSpec())
-    mapped = jax.shard_map(on_device, mesh=sharding.mesh, in_specs=specs, out_specs=sharding.spec, check_vma=False)
-
-    def call(state: Any, own: Any, shared: Any) -> Any:
-        return mapped((state, own), shared)
-
+    specs = (sharding.spec, sharding.spec, PartitionSpec())
+    mapped = jax.shard_map(
+        on_device, mesh=sharding.mesh, in_specs=specs, out_specs=sharding.spec, check_vma=False
+    )
     everywhere = NamedSharding(sharding.mesh, PartitionSpec())
-    return wide_jit(call, in_shardings=(sharding, sharding, everywhere), out_shardings=sharding, **jit_settings)
+    return tuned_jit(
+        mapped, in_shardings=(sharding, sharding, everywhere), out_shardings=sharding, **jit_settings
+    )

@@ -7,13 +7,19 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.compiling import wide_jit
+from swingy_jax.compiling import tuned_jit
 from swingy_jax.game.noise import Noise, Purpose
 from swingy_jax.game.policies import Policy
 from swingy_jax.game.rules import MIN_SPACING, Cause
 from swingy_jax.game.worlds import Step, World
 
-COUNTS = ("games", "trees", "trees_squared", "trees_of_dead", *(cause.name.lower() for cause in Cause if cause))
+COUNTS = (
+    "games",
+    "trees",
+    "trees_squared",
+    "trees_of_dead",
+    *(cause.name.lower() for cause in Cause if cause),
+)
 """The last axis of `count`: sums over games, then deaths by cause."""
 
 
@@ -30,7 +36,9 @@ def start_games(world: World, noise: Noise, numbers: Array) -> Any:
     return world.reset(noise.at(Purpose.FIRST_GAMES).for_games(numbers))
 
 
-def play_tick(world: World, policy: Policy, noise: Noise, numbers: Array, state: Any, tick: Array) -> tuple[Any, Step, Array]:
+def play_tick(
+    world: World, policy: Policy, noise: Noise, numbers: Array, state: Any, tick: Array
+) -> tuple[Any, Step, Array]:
     """A game's luck depends on its number alone, not on which others are played beside it."""
     action = jax.lax.optimization_barrier(policy(world.observe(state)))
     now = jax.lax.optimization_barrier(noise.at(Purpose.EVALUATION).at(tick))
@@ -55,11 +63,13 @@ def play_out(world: World, policy: Policy, noise: Noise, numbers: Array) -> Play
         return (carry[1][1].cause == going).any()
 
     played = Played(jnp.zeros(numbers.shape, world.score_dtype), jnp.full(numbers.shape, going))
-    _, (_, played) = jax.lax.while_loop(unfinished, play_a_while, (jnp.int32(0), (start_games(world, noise, numbers), played)))
+    _, (_, played) = jax.lax.while_loop(
+        unfinished, play_a_while, (jnp.int32(0), (start_games(world, noise, numbers), played))
+    )
     return played
 
 
-compiled_noise, compiled_play_out = jax.jit(evaluation_noise), wide_jit(play_out)
+compiled_noise, compiled_play_out = jax.jit(evaluation_noise), tuned_jit(play_out)
 
 
 def joined(waves: list[Played], games: int) -> tuple[np.ndarray, np.ndarray]:
@@ -71,5 +81,11 @@ def joined(waves: list[Played], games: int) -> tuple[np.ndarray, np.ndarray]:
 def count(score: np.ndarray, cause: np.ndarray) -> np.ndarray:
     """The `COUNTS` of the games on the last axis."""
     score = score.astype(np.float64)
-    columns = [np.ones_like(score), score, score**2, score * (cause > 0), *(cause == kind for kind in Cause if kind)]
+    columns = [
+        np.ones_like(score),
+        score,
+        score**2,
+        score * (cause > 0),
+        *(cause == kind for kind in Cause if kind),
+    ]
     return np.stack([column.sum(axis=-1) for column in columns], axis=-1)

@@ -11,7 +11,8 @@ from jax import Array
 from swingy_jax.game.noise import Noise, Purpose
 from swingy_jax.game.rules import SWING
 from swingy_jax.game.worlds import World
-from swingy_jax.learners.types import Learner, LearnerState, Moment, Transition
+from swingy_jax.learners.agent import Learner
+from swingy_jax.learners.types import LearnerState, Moment, Transition
 from swingy_jax.settings import Settings
 from swingy_jax.training.recipe import Numbers, Recipe
 from swingy_jax.training.tally import COLUMNS, ByGame, ByTick, lowest
@@ -74,9 +75,12 @@ class Loop:
 
     def _example(self, world: Any) -> Transition:
         """Zeros in the shapes of one tick's transitions."""
-        seen = jax.eval_shape(self.world.observe, world)
-        observation, zeros = jnp.zeros(seen.shape, seen.dtype), jnp.zeros(self.settings.parallel_games, jnp.float32)
-        return Transition(observation, zeros.astype(jnp.int32), zeros, zeros, observation, zeros.astype(bool), zeros)
+        seen = jax.eval_shape(lambda: self.learner.agent.encode(self.world.observe(world)))
+        inputs, zeros = (
+            jnp.zeros(seen.shape, seen.dtype),
+            jnp.zeros(self.settings.parallel_games, jnp.float32),
+        )
+        return Transition(inputs, zeros.astype(jnp.int32), zeros, zeros, inputs, zeros.astype(bool), zeros)
 
     def start(self) -> RunState:
         s, noise = self.settings, Noise.from_seed(self.seed)
@@ -87,9 +91,13 @@ class Loop:
             finished=jnp.zeros(s.parallel_games, jnp.int32) if counting else None,
             fresh=jnp.ones(s.parallel_games, bool) if s.swing_first else None,
         )
-        return RunState(Clock(jnp.uint32(0), jnp.uint32(0)), games, self.learner.init(self._example(world), noise))
+        return RunState(
+            Clock(jnp.uint32(0), jnp.uint32(0)), games, self.learner.init(self._example(world), noise)
+        )
 
-    def advance(self, state: RunState, stretches: Array, count: Array, closing: Array) -> tuple[RunState, Report]:
+    def advance(
+        self, state: RunState, stretches: Array, count: Array, closing: Array
+    ) -> tuple[RunState, Report]:
         """Play the first `count` of `stretches`, which are numbers of rounds.
 
         Under a budget in ticks each stretch gets its own row of counts. Stretch number `closing` is the run's
@@ -112,11 +120,17 @@ class Loop:
             return state, curve.at[index].set(tally.point(ticks)), jnp.maximum(best, tally.best.max())
 
         if s.games is None:
-            empty = jnp.zeros((MAX_STRETCHES, groups, len(COLUMNS)), score.dtype), jnp.array(lowest(score), score.dtype)
+            empty = (
+                jnp.zeros((MAX_STRETCHES, groups, len(COLUMNS)), score.dtype),
+                jnp.array(lowest(score), score.dtype),
+            )
             state, curve, best = jax.lax.fori_loop(0, count, play_stretch, (state, *empty))
         else:
             state, tally = play(state, ByGame.empty(s.curve_points * groups, score), 0)
-            curve, best = tally.curve.reshape(s.curve_points, groups, -1), tally.best.max()
+            curve, best = (
+                jnp.stack(tally.columns, axis=-1).reshape(s.curve_points, groups, -1),
+                tally.best.max(),
+            )
         healthy = state.learner.knowledge.healthy
         return state, Report(curve, best, self._live(state.games, healthy).any(), healthy)
 
@@ -157,11 +171,12 @@ class Loop:
         learner = self.learner.update(state.learner, transitions, moment)
         return RunState(state.clock.after(moment.active), games, learner), tally
 
-    def _tick(self, state: RunState, tally: Tally, moment: Moment, last: Array) -> tuple[Games, Tally, Transition]:
+    def _tick(
+        self, state: RunState, tally: Tally, moment: Moment, last: Array
+    ) -> tuple[Games, Tally, Transition]:
         s, games = self.settings, state.games
         live = self._live(games, state.learner.knowledge.healthy)
-        observation = self.world.observe(games.world)
-        action = self.learner.act(state.learner, observation, moment)
+        inputs, action, weight = self.learner.act(state.learner, self.world.observe(games.world), moment)
         if games.fresh is not None:
             action = jnp.where(games.fresh, SWING, action)
         action = jax.lax.optimization_barrier(action)
@@ -171,11 +186,17 @@ class Loop:
             tally = tally.add(step, live & (ended | last))
         else:
             assert s.games is not None
-            number = jnp.minimum(self._game_numbers(games), s.games - 1)
-            point = jax.lax.div(number, (s.games + s.curve_points - 1) // s.curve_points)
-            tally = tally.add(step, live & ended, live, point * self.world.groups + step.group)
+            games_a_point = (s.games + s.curve_points - 1) // s.curve_points
+            point = ((self._game_numbers(games) + 0.5) / games_a_point).astype(
+                jnp.int32
+            )  # whole division isn't vectorised
+            row = jnp.minimum(point, s.curve_points - 1) * self.world.groups + step.group
+            tally = tally.add(step, live & ended, live, row)
         finished = None if games.finished is None else jnp.minimum(games.finished + (live & ended), 2**30)
         fresh = None if games.fresh is None else ended
         discount = jnp.where(step.terminated & (not s.bootstrap_from_death), 0, s.gamma).astype(jnp.float32)
-        transition = Transition(observation, action, step.reward, discount, step.final_observation, ended, live.astype(jnp.float32))
+        next_inputs = self.learner.agent.encode(step.final_observation)
+        transition = Transition(
+            inputs, action, step.reward, discount, next_inputs, ended, jnp.where(live, weight, 0)
+        )
         return Games(world, finished, fresh), tally, transition

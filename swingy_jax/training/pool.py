@@ -53,11 +53,11 @@ class Pool:
     def __init__(self, recipe: Recipe, settings: Settings, jobs: Sequence[Job]) -> None:
         self.settings, self.waiting = settings, deque(jobs)
         device_count, self.width = plan(recipe, len(jobs))
-        self.program = program_for(recipe, device_count)
+        self.program = program_for(recipe, device_count, self.width)
         count, groups = device_count * self.width, len(settings.gravities) if settings.on_swingy else 1
         self.jobs = [jobs[0]] * count  # an empty lane plays on with its last job, and is ignored
         self.busy = np.zeros(count, bool)
-        self.state = jax.device_put(self.program.blank(count), self.program.sharding)
+        self.state = self.program.blank()
         self.own: Any = self._own(self.jobs)
         # A curve has one more point than is drawn, for the games that the budget cuts off.
         self.books: Record = {
@@ -105,7 +105,9 @@ class Pool:
         self._judge(everything=True)
         leaves = [np.asarray(leaf) for leaf in jax.tree.leaves(self.state)]
         return [
-            self._record(lane) | {"round": np.array(self.round)} | {f"state_{n}": leaf[lane].copy() for n, leaf in enumerate(leaves)}
+            self._record(lane)
+            | {"round": np.array(self.round)}
+            | {f"state_{n}": leaf[lane].copy() for n, leaf in enumerate(leaves)}
             for lane in np.flatnonzero(self.busy)
         ]
 
@@ -127,7 +129,7 @@ class Pool:
         self.busy[lanes], self.own, self.round = True, self._own(self.jobs), 0
         for name, column in self.books.items():
             column[lanes] = -np.inf if name == "best" else 0
-        self.state = self.program.restart(self.state, (self.own, chosen), None)
+        self.state = self.program.restart(self.state, self.own, chosen)
         if saved := {lane: record for lane in lanes if (record := self.jobs[lane].saved)}:
             self._restore(saved)
 
@@ -142,10 +144,7 @@ class Pool:
         self.state = jax.device_put(structure.unflatten(leaves), self.program.sharding)
 
     def _play(self, stretches: np.ndarray, closing: int = -1) -> tuple[np.ndarray, np.ndarray]:
-        padded = np.zeros(MAX_STRETCHES, np.int32)
-        padded[: len(stretches)] = stretches
-        shared = padded, np.int32(len(stretches)), np.int32(closing)
-        self.state, report = self.program.advance(self.state, self.own, shared)
+        self.state, report = self.program.advance(self.state, self.own, stretches, closing)
         curve, best, active, healthy = jax.device_get(report)
         self.books["best"] = np.maximum(self.books["best"], best)
         self.books["diverged"] = ~healthy
@@ -168,7 +167,10 @@ class Pool:
         stops = evaluation_rounds(s)
         points = min(s.curve_points, total - 1)
         point_ends = np.array([-(-(total - 1) * point // points) for point in range(1, points + 1)], np.int64)
-        end = min(start + min(self.chunk, MAX_STRETCHES * self._longest_stretch), *(stop for stop in stops if stop > start))
+        end = min(
+            start + min(self.chunk, MAX_STRETCHES * self._longest_stretch),
+            *(stop for stop in stops if stop > start),
+        )
         cuts = np.union1d(point_ends, np.append(np.arange(start, end, self._longest_stretch), end))
         cuts = cuts[(cuts >= start) & (cuts <= end)][: MAX_STRETCHES + 1]
         self.round = int(cuts[-1])
@@ -176,7 +178,9 @@ class Pool:
         curve, active = self._play(np.diff(cuts), closing=len(cuts) - 2 if over else -1)
         rows = np.where(cuts[1:] == total, s.curve_points, np.searchsorted(point_ends, cuts[1:]))
         rows, first = np.unique(rows, return_index=True)
-        self.books["curve"][:, rows] += np.add.reduceat(curve[:, : len(cuts) - 1], first, axis=1, dtype=np.float64)
+        self.books["curve"][:, rows] += np.add.reduceat(
+            curve[:, : len(cuts) - 1], first, axis=1, dtype=np.float64
+        )
         for occasion in (number for number, stop in enumerate(stops[:-1]) if stop == self.round):
             counts = self._evaluate(self._parameters, self.own, occasion + 1, -(-s.eval_games // 10))
             self.books["evaluations"][:, occasion] = counts * active[:, None, None]
@@ -215,9 +219,10 @@ class Pool:
 
     def _evaluate(self, parameters: Any, own: Any, occasion: int, games: int) -> np.ndarray:
         lanes = evaluation_lanes(self.width, -(-self.settings.eval_games // 10))
-        cap = np.int32(self.settings.eval_max_trees)
         waves = [
-            self.program.evaluate(parameters, own, (np.arange(first, first + lanes, dtype=np.uint32), np.uint32(occasion), cap))
+            self.program.evaluate(
+                parameters, own, range(first, first + lanes), occasion, self.settings.eval_max_trees
+            )
             for first in range(0, games, lanes)
         ]
         return evaluation.count(*evaluation.joined(waves, games))

@@ -1,6 +1,5 @@
 """A recipe's compiled functions for a pool of runs, and how wide that pool should be."""
 
-import dataclasses
 import functools
 import math
 from typing import Any
@@ -10,25 +9,26 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from swingy_jax.compiling import COMPILES_WHOLE_LOOPS
 from swingy_jax.errors import SwingyError
 from swingy_jax.features import pixels
 from swingy_jax.game.worlds import where_games
 from swingy_jax.training import devices, evaluation
 from swingy_jax.training.evaluation import Played
-from swingy_jax.training.loop import Loop, Report, RunState
+from swingy_jax.training.loop import MAX_STRETCHES, Loop, Report, RunState
 from swingy_jax.training.recipe import LearnedPolicy, Numbers, Recipe, numbers_of
 
-Own = tuple[Numbers, Array]
+Own = tuple[Numbers, Any]
 """What each run of a pool has of its own: its numbers and its seed."""
 
 # Games in flight on a device. A core needs just enough to fill its vectors, and more would push tables out
 # of its cache. An accelerator needs enough to hide the start of each kernel.
-_CPU_GAMES, _ACCELERATOR_GAMES = 32, 2**18
+_CPU_GAMES, _CPU_EVALUATION_GAMES, _ACCELERATOR_GAMES = 32 if COMPILES_WHOLE_LOOPS else 256, 256, 2**18
 
 
 def evaluation_lanes(runs: int, games: int) -> int:
     """How many of each run's games to play at once. No result depends on it."""
-    most = max((8 * _CPU_GAMES if devices.on_cpu() else _ACCELERATOR_GAMES) // runs, 32)
+    most = max((_CPU_EVALUATION_GAMES if devices.on_cpu() else _ACCELERATOR_GAMES) // runs, 32)
     return min(most, max(_power_of_two(games), 32))
 
 
@@ -38,7 +38,9 @@ def _power_of_two(at_least: int) -> int:
 
 @functools.lru_cache(maxsize=256)
 def state_shapes(recipe: Recipe) -> RunState:
-    return jax.eval_shape(lambda numbers: Loop(recipe, numbers, jnp.uint32(0)).start(), numbers_of(recipe.shape))
+    return jax.eval_shape(
+        lambda numbers: Loop(recipe, numbers, jnp.uint32(0)).start(), numbers_of(recipe.shape)
+    )
 
 
 def bytes_of(tree: Any) -> int:
@@ -69,7 +71,9 @@ def check_recipe(recipe: Recipe) -> None:
 @functools.lru_cache(maxsize=256)
 def _trace_a_round(recipe: Recipe) -> None:
     def play(numbers: Numbers, state: RunState) -> Any:
-        return Loop(recipe, numbers, jnp.uint32(0)).advance(state, jnp.ones(1, jnp.int32), jnp.int32(1), jnp.int32(0))
+        return Loop(recipe, numbers, jnp.uint32(0)).advance(
+            state, jnp.ones(1, jnp.int32), jnp.int32(1), jnp.int32(0)
+        )
 
     jax.eval_shape(play, numbers_of(recipe.shape), state_shapes(recipe))
 
@@ -85,48 +89,60 @@ def plan(recipe: Recipe, runs: int) -> tuple[int, int]:
         wanted = 1 if stands_alone else _CPU_GAMES // s.parallel_games
     else:
         wanted = _ACCELERATOR_GAMES // s.parallel_games
-    return count, max(1, min(wanted, fitting, _power_of_two(-(-runs // count))))
+    indexable = 2**31 // bytes_of(state_shapes(recipe).learner.knowledge.weights.parameters)
+    return count, max(1, min(wanted, fitting, indexable, _power_of_two(-(-runs // count))))
 
 
-@dataclasses.dataclass(frozen=True)
 class Program:
-    recipe: Recipe
-    device_count: int
+    """Each function is compiled when it is first called, and takes (state or parameters, `Own`, what all runs share)."""
 
-    def __post_init__(self) -> None:
-        compile_ = functools.partial(devices.over_runs, sharding=self.sharding)
-        object.__setattr__(self, "restart", compile_(self._restart, donate_argnums=0))
-        object.__setattr__(self, "advance", compile_(self._advance, donate_argnums=0))
-        object.__setattr__(self, "evaluate", compile_(self._evaluate))
+    def __init__(self, recipe: Recipe, device_count: int, width: int) -> None:
+        self.recipe, self.lanes = recipe, device_count * width
+        self.sharding = devices.by_run(jax.local_devices()[:device_count])
+        self._restart_all = devices.over_runs(self._restart, self.sharding, donate_argnums=0)
+        long_kernels = recipe.shape.model == "network" or recipe.shape.round_ticks >= 2**16
+        self._advance_all = devices.over_runs(
+            self._advance, self.sharding, donate_argnums=0, threads=long_kernels and device_count == 1
+        )
+        self._evaluate_all = devices.over_runs(self._evaluate, self.sharding)
 
-    restart: Any = dataclasses.field(init=False, compare=False)
-    advance: Any = dataclasses.field(init=False, compare=False)
-    evaluate: Any = dataclasses.field(init=False, compare=False)
+    def blank(self) -> RunState:
+        zeros = jax.tree.map(
+            lambda leaf: np.zeros((self.lanes, *leaf.shape), leaf.dtype), state_shapes(self.recipe)
+        )
+        return jax.device_put(zeros, self.sharding)
 
-    @property
-    def sharding(self) -> jax.sharding.NamedSharding:
-        return devices.by_run(jax.local_devices()[: self.device_count])
+    def restart(self, state: RunState, own: Own, chosen: np.ndarray) -> RunState:
+        return self._restart_all(state, (own, chosen), None)
 
-    def blank(self, lanes: int) -> RunState:
-        """Zeros in the shape of a pool's state, on the host."""
-        return jax.tree.map(lambda leaf: np.zeros((lanes, *leaf.shape), leaf.dtype), state_shapes(self.recipe))
+    def advance(
+        self, state: RunState, own: Own, stretches: np.ndarray, closing: int
+    ) -> tuple[RunState, Report]:
+        padded = np.pad(stretches.astype(np.int32), (0, MAX_STRETCHES - len(stretches)))
+        return self._advance_all(state, own, (padded, np.int32(len(stretches)), np.int32(closing)))
 
-    def _restart(self, own: tuple[RunState, tuple[Own, Array]], _: None) -> RunState:
-        state, ((numbers, seed), chosen) = own
-        return where_games(chosen, Loop(self.recipe, numbers, seed).start(), state)
+    def evaluate(self, parameters: Any, own: Own, games: range, occasion: int, cap: int) -> Played:
+        shared = np.array(games, np.uint32), np.uint32(occasion), np.int32(cap)
+        return self._evaluate_all(parameters, own, shared)
 
-    def _advance(self, own: tuple[RunState, Own], shared: tuple[Array, Array, Array]) -> tuple[RunState, Report]:
-        state, (numbers, seed) = own
-        return Loop(self.recipe, numbers, seed).advance(state, *shared)
+    def _restart(self, state: RunState, own: tuple[Own, Array], _: None) -> RunState:
+        return where_games(own[1], Loop(self.recipe, *own[0]).start(), state)
 
-    def _evaluate(self, own: tuple[Array, Own], shared: tuple[Array, Array, Array]) -> Played:
+    def _advance(
+        self, state: RunState, own: Own, shared: tuple[Array, Array, Array]
+    ) -> tuple[RunState, Report]:
+        return Loop(self.recipe, *own).advance(state, *shared)
+
+    def _evaluate(self, parameters: Array, own: Own, shared: tuple[Array, Array, Array]) -> Played:
         """[gravities, games]"""
-        (parameters, (numbers, seed)), (games, occasion, cap) = own, shared
+        (numbers, seed), (games, occasion, cap) = own, shared
         policy = LearnedPolicy(parameters, numbers, self.recipe)
 
         def at_gravity(gravity: Array) -> Played:
             world = self.recipe.world(numbers | {"gravities": (gravity,), "max_trees": cap}, training=False)
-            return evaluation.play_out(world, policy, evaluation.evaluation_noise(seed, occasion, gravity), games)
+            return evaluation.play_out(
+                world, policy, evaluation.evaluation_noise(seed, occasion, gravity), games
+            )
 
         return jax.lax.map(at_gravity, jnp.stack(numbers["gravities"][: self.recipe.world(numbers).groups]))
 

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
+from swingy_jax import indexing
 from swingy_jax.game.worlds import Step
 
 COLUMNS = ("ticks", "games", "deaths", "score")
@@ -22,39 +24,45 @@ class ByTick(NamedTuple):
         return cls([[jnp.zeros_like(score)] * 3] * groups, jnp.full_like(score, lowest(score)))
 
     def add(self, step: Step, counted: Array) -> "ByTick":
-        entries = (1, step.terminated, step.score)
+        # Worked out once here, or each count would work it out again.
+        place, score = jax.lax.optimization_barrier((jnp.where(counted, step.group, -1), step.score))
+        entries = (1, step.terminated, score)
         counts = [
-            [total + jnp.where(counted & (step.group == group), entry, 0) for total, entry in zip(totals, entries, strict=True)]
+            [
+                total + jnp.where(place == group, entry, 0)
+                for total, entry in zip(totals, entries, strict=True)
+            ]
             for group, totals in enumerate(self.counts)
         ]
-        return ByTick(counts, _raised(self.best, step, counted))
+        return ByTick(counts, jnp.where(place >= 0, jnp.maximum(self.best, score), self.best))
 
     def point(self, ticks: Array) -> Array:
         """[groups, COLUMNS], with all the `ticks` in the first group."""
-        rows = [[ticks * (group == 0), *(total.sum() for total in totals)] for group, totals in enumerate(self.counts)]
+        rows = [
+            [ticks * (group == 0), *(total.sum() for total in totals)]
+            for group, totals in enumerate(self.counts)
+        ]
         return jnp.array(rows, self.best.dtype)
 
 
 class ByGame(NamedTuple):
     """Counts for a whole curve, in which a game's number decides its point."""
 
-    curve: Array  # [points × groups, COLUMNS]
+    columns: list[Array]  # each [points × groups]; a scatter of whole rows is slower than one for each column
     best: Array
 
     @classmethod
     def empty(cls, rows: int, score: Array) -> "ByGame":
-        return cls(jnp.zeros((rows, len(COLUMNS)), score.dtype), jnp.full_like(score, lowest(score)))
+        return cls([jnp.zeros(rows, score.dtype)] * len(COLUMNS), jnp.full_like(score, lowest(score)))
 
     def add(self, step: Step, counted: Array, live: Array, row: Array) -> "ByGame":
         entries = (live, counted, counted & step.terminated, jnp.where(counted, step.score, 0))
-        change = jnp.stack([entry.astype(self.curve.dtype) for entry in entries], axis=-1)
-        curve = self.curve.at[row].add(change, mode="promise_in_bounds", wrap_negative_indices=False)
-        return ByGame(curve, _raised(self.best, step, counted))
+        columns = [
+            indexing.add(column, row, entry.astype(column.dtype))
+            for column, entry in zip(self.columns, entries, strict=True)
+        ]
+        return ByGame(columns, jnp.where(counted, jnp.maximum(self.best, step.score), self.best))
 
 
 def lowest(score: Array) -> float:
     return -1 if jnp.issubdtype(score.dtype, jnp.integer) else -jnp.inf
-
-
-def _raised(best: Array, step: Step, counted: Array) -> Array:
-    return jnp.where(counted, jnp.maximum(best, step.score), best)
