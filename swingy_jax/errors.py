@@ -1,8 +1,8 @@
 """The error that users are meant to read."""
 
+import contextlib
 from collections.abc import Iterable
 from difflib import get_close_matches
-from numbers import Real
 from typing import Any
 
 
@@ -20,7 +20,8 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
-    """`value` as an int, which may be written as 1e6."""
-    if not isinstance(value, Real) or not low <= float(value) <= high or value % 1:
-        raise SwingyError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
-    return int(float(value))
+    """`value` as an int. It may be written as 1e6, or as text."""
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(value, bool) and float(value).is_integer() and low <= float(value) <= high:
+            return int(float(value))
+    raise SwingyError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r:.60}")

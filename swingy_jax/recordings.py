@@ -33,7 +33,8 @@ def track_of(
 ) -> Track:
     """`observations` has one before each action, and then the final one."""
     dist, tree_top, tree_bot, vel, _, bot, _ = observations.T
-    states = np.stack([dist + TREE_START - FIRST_DIST, tree_bot, bot, vel, np.pad(actions, (0, 1))], axis=-1)
+    columns: list[np.ndarray] = [dist + TREE_START - FIRST_DIST, tree_bot, bot, vel, np.pad(actions, (0, 1))]
+    states = np.stack(columns, axis=-1)
     ending = Cause(cause).label if cause else ""
     return Track(label, gravity, int(tree_top[0] - tree_bot[0]), ending, states.astype(np.int16), values)
 

@@ -1,7 +1,8 @@
 """Every setting of one learner's training: its type, range, default and meaning."""
 
 import math
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Hashable, Mapping
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -39,7 +40,7 @@ def _several(value: Any) -> Any:
 
 
 def _word(value: Any) -> Any:
-    return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
+    return re.sub(r"[\s_]+", "-", value.strip().lower()) if isinstance(value, str) else value
 
 
 Whole = Annotated[int, BeforeValidator(_number)]
@@ -73,9 +74,7 @@ class Settings(BaseModel):
     reward_edge: Real = _rule("reward_edge", "The reward for leaving the screen.")
     max_trees: Whole = _rule("max_trees", "A training game is cut off at this score.")
 
-    ticks: Whole | None = _setting(
-        None, "The budget in ticks, over all of a seed's games.", ge=1, le=MAX_TICKS
-    )
+    ticks: Whole | None = _setting(None, "The budget in ticks, over all of a seed's games.", ge=1, le=MAX_TICKS)
     games: Whole | None = _setting(None, "The budget in games, instead of ticks.", ge=1, le=MAX_GAMES)
     parallel_games: Whole = _setting(1, "Games that one learner plays at once.", ge=1, le=MAX_PARALLEL_GAMES)
 
@@ -92,21 +91,13 @@ class Settings(BaseModel):
     dueling: bool = _setting(False, "Learn the state's value and the actions' advantages apart.")
     initial_value: Real = _setting(0.0, "What every value starts at; high is optimistic.", ge=-1e6, le=1e6)
 
-    target: Any = _setting(
-        "q-learning", f"What values move toward: {', '.join(BUILT_IN['target'])}, or your own."
-    )
+    target: Any = _setting("q-learning", f"What values move toward: {', '.join(BUILT_IN['target'])}, or your own.")
     gamma: Fraction = _setting(0.99, "The discount for each tick.")
     n_step: Whole = _setting(1, "Rewards to add up before bootstrapping.", ge=1, le=64)
     td_lambda: Fraction = _setting(0.0, "The λ of λ-returns within a window.")
-    target_period: Whole = _setting(
-        0, "Ticks between copies to the fixed target; 0 has none.", ge=0, le=10**9
-    )
-    horizon: Whole = _setting(
-        4096, "The longest return that Monte Carlo waits for, in ticks.", ge=1, le=2**20
-    )
-    follow: Any = _setting(
-        None, "Learn this policy's state values instead: optimal, a run folder, or your own."
-    )
+    target_period: Whole = _setting(0, "Ticks between copies to the fixed target; 0 has none.", ge=0, le=10**9)
+    horizon: Whole = _setting(4096, "The longest return that Monte Carlo waits for, in ticks.", ge=1, le=2**20)
+    follow: Any = _setting(None, "Learn this policy's state values instead: optimal, a run folder, or your own.")
 
     epsilon: Fraction = _setting(0.0, "The chance of a random action, at first.")
     epsilon_decay: Annotated[Literal["constant", "linear", "exponential", "glie"], Word] = _setting(
@@ -251,9 +242,7 @@ def canonical(name: Any) -> str:
 def describe(name: str) -> str:
     """A setting's meaning, choices and default, in a line."""
     field = Settings.model_fields[name]
-    choices = (
-        f" One of {', '.join(get_args(field.annotation))}." if get_origin(field.annotation) is Literal else ""
-    )
+    choices = f" One of {', '.join(get_args(field.annotation))}." if get_origin(field.annotation) is Literal else ""
     default = _DEPENDENT.get(name) or str(field.default).lower().strip("()").replace(" ", "") or "none"
     return f"{field.description}{choices} Default: {default}."
 
@@ -264,7 +253,10 @@ def explain(error: ValidationError) -> str:
     message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if not problem["loc"]:
         return message
-    return f"{problem['loc'][0]} {message[0].lower()}{message[1:]} (got {problem['input']!r:.60})"
+    advice = "; to try several values, put them under [grid]" * (
+        isinstance(problem["input"], list) and len(problem["loc"]) == 1
+    )
+    return f"{problem['loc'][0]} {message[0].lower()}{message[1:]} (got {problem['input']!r:.60}){advice}"
 
 
 def _part(setting: str, value: Any, strict: bool) -> Any:
@@ -272,6 +264,8 @@ def _part(setting: str, value: Any, strict: bool) -> Any:
     if not isinstance(value, str):
         if not (callable(value) or hasattr(value, "step") or hasattr(value, "apply")):
             raise SwingyError(f"{setting} must be a name or a part of your own, not {value!r:.60}")
+        if setting == "env" and not isinstance(value, Hashable):
+            raise SwingyError("an environment must be hashable, as JAX's jit needs and gymnax's are")
         return value
     if _word(value) in BUILT_IN[setting]:
         return _word(value)
@@ -279,9 +273,7 @@ def _part(setting: str, value: Any, strict: bool) -> Any:
         return parts.registered()[value.lower()]
     if strict:
         known = [*BUILT_IN[setting], *parts.registered()]
-        raise SwingyError(
-            unknown(setting, value, known) + " (a part of your own needs sj.register or --plugin)"
-        )
+        raise SwingyError(unknown(setting, value, known) + " (a part of your own needs sj.register or --plugin)")
     return value
 
 
@@ -289,19 +281,20 @@ def resolve(given: Mapping[str, Any], strict: bool = True) -> Settings:
     """Check settings and fill in the rest. Unless `strict`, a user's part may stay a mere name."""
     for name in given.keys() - Settings.model_fields.keys():
         raise SwingyError(unknown("setting", name, Settings.model_fields))
-    values = {
-        name: _part(name, value, strict) if name in BUILT_IN else value for name, value in given.items()
-    }
+    values = {name: _part(name, value, strict) if name in BUILT_IN else value for name, value in given.items()}
     if values.get("env", "swingy") != "swingy":
         values.setdefault("features", "observation")
     try:
         settings = Settings(**values)
     except ValidationError as error:
         raise SwingyError(explain(error)) from None
-    defaults = {
-        name: value for name, value in _dependent_defaults(settings).items() if values.get(name) is None
-    }
+    defaults = {name: value for name, value in _dependent_defaults(settings).items() if values.get(name) is None}
     settings = settings.model_copy(update=defaults | {"gravities": tuple(sorted(settings.gravities))})
+    floors = {
+        "epsilon_final": min(settings.epsilon_final, settings.epsilon),
+        "alpha_final": min(settings.alpha_final, settings.alpha),
+    }
+    settings = settings.model_copy(update=floors)
     # Idle settings go back to their defaults, so that no code needs to ask whether one applies.
     idle = {name: field.default for name, field in Settings.model_fields.items() if settings.idle(name)}
     return _within_limits(settings.model_copy(update=idle))
@@ -338,13 +331,12 @@ def _dependent_defaults(settings: Settings) -> dict[str, Any]:
 def _within_limits(s: Settings) -> Settings:
     if s.round_ticks > MAX_BATCH:
         raise SwingyError(f"window × parallel_games must be at most {MAX_BATCH:,}")
-    if (
-        s.on_swingy
-        and min(s.max_trees * s.parallel_games, (s.ticks or math.inf) / MIN_SPACING) > MAX_TREES_IN_PLAY
-    ):
+    if s.on_swingy and min(s.max_trees * s.parallel_games, (s.ticks or math.inf) / MIN_SPACING) > MAX_TREES_IN_PLAY:
         raise SwingyError(f"max_trees × parallel_games must be at most {MAX_TREES_IN_PLAY:,}")
     if s.replay and s.replay_start >= (s.ticks or math.inf):
         raise SwingyError(f"replay_start ({s.replay_start:,}) must be below ticks, or nothing is learned")
+    if not (s.follow is None or callable(s.follow) or isinstance(s.follow, str)):
+        raise SwingyError(f"follow must be a policy or its name, not {s.follow!r:.60}")
     if s.n_step > 1 and s.td_lambda:
         raise SwingyError("give n_step or td_lambda, not both")
     if s.follow is not None and s.target not in ("q-learning", *MONTE_CARLO):

@@ -1,6 +1,7 @@
 """The sprites and the scenery, drawn from shapes. Each is drawn large and scaled down, which smooths its edges."""
 
 import functools
+import itertools
 import math
 import random
 
@@ -27,9 +28,7 @@ class _Sheet:
 
     def oval(self, colour: Colour, x: float, y: float, across: float, down: float | None = None) -> None:
         down = down or across
-        pygame.draw.ellipse(
-            self.surface, colour, [self.zoom * n for n in (x - across, y - down, 2 * across, 2 * down)]
-        )
+        pygame.draw.ellipse(self.surface, colour, [self.zoom * n for n in (x - across, y - down, 2 * across, 2 * down)])
 
     def box(self, colour: Colour, x: float, y: float, width: float, height: float) -> None:
         pygame.draw.rect(self.surface, colour, [self.zoom * n for n in (x, y, width, height)])
@@ -37,9 +36,7 @@ class _Sheet:
     def shape(self, colour: Colour, points: list[tuple[float, float]]) -> None:
         pygame.draw.polygon(self.surface, colour, [(x * self.zoom, y * self.zoom) for x, y in points])
 
-    def stroke(
-        self, colour: Colour, points: list[tuple[float, float]], radius: float, steps: int = 40
-    ) -> None:
+    def stroke(self, colour: Colour, points: list[tuple[float, float]], radius: float, steps: int = 40) -> None:
         """A thick Bézier curve with round ends."""
         for step in range(steps + 1):
             self.oval(colour, *bezier(points, step / steps), radius)
@@ -57,10 +54,7 @@ class _Sheet:
 
 def bezier(points: list[tuple[float, float]], share: float) -> tuple[float, float]:
     while len(points) > 1:
-        points = [
-            (x + share * (u - x), y + share * (v - y))
-            for (x, y), (u, v) in zip(points, points[1:], strict=False)
-        ]
+        points = [(x + share * (u - x), y + share * (v - y)) for (x, y), (u, v) in itertools.pairwise(points)]
     return points[0]
 
 
@@ -148,9 +142,7 @@ def sky() -> pygame.Surface:
     return pygame.transform.smoothscale(bands, (WIDTH, HEIGHT))
 
 
-def _forest(
-    seed: int, colour: Colour, trees: int, girth: float, canopy: float, bushes: float
-) -> pygame.Surface:
+def _forest(seed: int, colour: Colour, trees: int, girth: float, canopy: float, bushes: float) -> pygame.Surface:
     """A silhouette whose left and right edges join."""
     sheet = _Sheet(WIDTH, HEIGHT, zoom=2, backing=colour)
     for shift in (-WIDTH, 0, WIDTH):

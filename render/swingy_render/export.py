@@ -46,29 +46,20 @@ def export(
         with path.open("wb") as file:
             _write_gif(file, film, stretch, overlays)
     else:
-        frames = range(
-            _VIDEO_FRAMES_A_TICK * stretch.start, _VIDEO_FRAMES_A_TICK * (stretch[-1] + _LAST_FRAME_TICKS)
-        )
+        frames = range(_VIDEO_FRAMES_A_TICK * stretch.start, _VIDEO_FRAMES_A_TICK * (stretch[-1] + _LAST_FRAME_TICKS))
         _write_mp4(
             path,
-            (
-                picture(film.scene(min(frame / _VIDEO_FRAMES_A_TICK, stretch[-1])), overlays)
-                for frame in frames
-            ),
+            (picture(film.scene(min(frame / _VIDEO_FRAMES_A_TICK, stretch[-1])), overlays) for frame in frames),
         )
     return stretch
 
 
 def _write_gif(file: BinaryIO, film: Film, stretch: range, overlays: Collection[str]) -> None:
     """Pillow's own writer keeps every frame, so this one joins its header and frames by hand, on one palette."""
-    samples = [
-        picture(film.scene(tick), overlays) for tick in np.linspace(stretch[0], stretch[-1], 6).round()
-    ]
+    samples = [picture(film.scene(tick), overlays) for tick in np.linspace(stretch[0], stretch[-1], 6).round()]
     palette = Image.fromarray(np.concatenate(samples)).quantize(128, Image.Quantize.FASTOCTREE)
     for tick in stretch:
-        frame = Image.fromarray(picture(film.scene(tick), overlays)).quantize(
-            palette=palette, dither=Image.Dither.NONE
-        )
+        frame = Image.fromarray(picture(film.scene(tick), overlays)).quantize(palette=palette, dither=Image.Dither.NONE)
         if tick == stretch.start:
             file.writelines(GifImagePlugin.getheader(frame, info={"loop": 0, "optimize": False})[0])
         duration = 1000 // TICKS_A_SECOND * (_LAST_FRAME_TICKS if tick == stretch[-1] else 1)
@@ -99,4 +90,6 @@ def inline_html(recording: Recording) -> str:
     """The first twenty seconds, for a notebook."""
     film, file = Film(recording), io.BytesIO()
     _write_gif(file, film, film.stretch(0, _INLINE_TICKS), DEFAULT_OVERLAYS)
-    return f'<img alt="A game of Swingy Monkey" src="data:image/gif;base64,{base64.b64encode(file.getvalue()).decode()}">'
+    return (
+        f'<img alt="A game of Swingy Monkey" src="data:image/gif;base64,{base64.b64encode(file.getvalue()).decode()}">'
+    )

@@ -43,9 +43,7 @@ def check_overlays(names: Collection[str]) -> None:
 @functools.lru_cache(maxsize=512)
 def text(words: str, size: int = 20, colour: art.Colour = WHITE) -> pygame.Surface:
     pygame.font.init()  # again each time, since a user's program may have called pygame.quit
-    printable = "".join(
-        letter if letter.isprintable() and ord(letter) < 0x10000 else "?" for letter in words[:120]
-    )
+    printable = "".join(letter if letter.isprintable() and ord(letter) < 0x10000 else "?" for letter in words[:120])
     return pygame.font.Font(None, size).render(printable or " ", True, colour)
 
 
@@ -64,9 +62,7 @@ def label(surface: pygame.Surface, words: pygame.Surface, **anchor: tuple[int, i
 
 
 def monkey_box(monkey: Monkey) -> pygame.Rect:
-    return pygame.Rect(
-        round(monkey.left), HEIGHT - round(monkey.bot) - MONKEY_HEIGHT, MONKEY_WIDTH, MONKEY_HEIGHT
-    )
+    return pygame.Rect(round(monkey.left), HEIGHT - round(monkey.bot) - MONKEY_HEIGHT, MONKEY_WIDTH, MONKEY_HEIGHT)
 
 
 def trunk_boxes(tree: Tree) -> tuple[pygame.Rect, pygame.Rect]:
@@ -141,9 +137,7 @@ def _actions(surface: pygame.Surface, monkey: Monkey, overlays: Collection[str])
         top = box.top + 7 + 18 * action
         surface.blit(text(name, 20, colour), (box.left + 10, top))
         if values:
-            figure = text(
-                f"{values[action]:.2f}" if abs(values[action]) < 1e5 else f"{values[action]:.4g}", 20, colour
-            )
+            figure = text(f"{values[action]:.2f}" if abs(values[action]) < 1e5 else f"{values[action]:.4g}", 20, colour)
             surface.blit(figure, figure.get_rect(topright=(box.right - 10, top)))
 
 

@@ -63,14 +63,11 @@ class Recording:
             with Path(file).open("wb") as opened:
                 return self.save(opened)
         tracks = [
-            {name: getattr(track, name) for name in ("label", "gravity", "gap", "cause")}
-            for track in self.tracks
+            {name: getattr(track, name) for name in ("label", "gravity", "gap", "cause")} for track in self.tracks
         ]
         arrays = {"header": np.array(json.dumps({"kind": KIND, "format": FORMAT, "tracks": tracks}))}
         for number, track in enumerate(self.tracks):
-            arrays[f"states_{number}"] = np.asfortranarray(
-                track.states, np.int16
-            )  # columns compress better than rows
+            arrays[f"states_{number}"] = np.asfortranarray(track.states, np.int16)  # columns compress better than rows
             if track.values is not None:
                 arrays[f"values_{number}"] = track.values.astype(np.float32)
         np.savez_compressed(file, allow_pickle=False, **arrays)
@@ -91,12 +88,9 @@ def load(path: str | os.PathLike[str]) -> Recording:
             if header["kind"] != KIND:
                 raise ValueError("it is another kind of file")
             if header["format"] != FORMAT:
-                raise RenderError(
-                    f"{path} has format {header['format']}, and this version reads {FORMAT}; upgrade"
-                )
+                raise RenderError(f"{path} has format {header['format']}, and this version reads {FORMAT}; upgrade")
             tracks = [
-                _track(entry, file[f"states_{n}"], file.get(f"values_{n}"))
-                for n, entry in enumerate(header["tracks"])
+                _track(entry, file[f"states_{n}"], file.get(f"values_{n}")) for n, entry in enumerate(header["tracks"])
             ]
         if not tracks:
             raise ValueError("it has no games")
@@ -129,6 +123,4 @@ def _track(entry: dict, states: np.ndarray, values: np.ndarray | None) -> Track:
         raise ValueError("a game is malformed")
     if values is not None and (values.dtype != np.float32 or values.shape != (len(states), 2)):
         raise ValueError("a game's values are malformed")
-    return Track(
-        str(entry["label"]), int(entry["gravity"]), int(entry["gap"]), entry["cause"], states, values
-    )
+    return Track(str(entry["label"]), int(entry["gravity"]), int(entry["gap"]), entry["cause"], states, values)

@@ -60,18 +60,14 @@ class Film:
 
     def scene(self, time: float) -> Scene:
         time = min(max(time, 0), self.ticks)
-        monkeys = [
-            self._monkey(track, scores, time) for track, scores in zip(self.tracks, self.scores, strict=True)
-        ]
+        monkeys = [self._monkey(track, scores, time) for track, scores in zip(self.tracks, self.scores, strict=True)]
         return Scene(time, self._trees(time), monkeys)
 
     def _trees(self, time: float) -> list[Tree]:
         latest, trees = math.ceil(time), {}
         for tick in range(max(latest - _LINGER - 1, 0), latest + 1):
             left, gap_bot = self.course.states[tick, :2].tolist()
-            trees[left + TREE_SPEED * tick] = Tree(
-                left - TREE_SPEED * (time - tick), gap_bot, self.course.gap
-            )
+            trees[left + TREE_SPEED * tick] = Tree(left - TREE_SPEED * (time - tick), gap_bot, self.course.gap)
         return list(trees.values())
 
     @staticmethod

@@ -88,9 +88,7 @@ class LiveWindow:
 class Viewer:
     """Plays a recording, with pause, steps, speeds and a timeline."""
 
-    def __init__(
-        self, recording: Recording, start: int = 0, overlays: Collection[str] = DEFAULT_OVERLAYS
-    ) -> None:
+    def __init__(self, recording: Recording, start: int = 0, overlays: Collection[str] = DEFAULT_OVERLAYS) -> None:
         check_overlays(overlays)
         self.film, self.overlays = Film(recording), set(overlays)
         self.time: float = self.film.stretch(start).start
@@ -160,8 +158,6 @@ class Viewer:
                 pygame.draw.rect(surface, RED, (across(track.ticks) - 1, _TIMELINE.top - 3, 3, 14))
         pygame.draw.circle(surface, YELLOW, (across(self.time), _TIMELINE.centery), 7)
         state = "paused" if self.paused else f"speed {_SPEEDS[self.speed]:g}x"
-        surface.blit(
-            text(f"tick {int(self.time):,} of {self.film.ticks:,}    {state}", 19, YELLOW), (12, HEIGHT + 27)
-        )
+        surface.blit(text(f"tick {int(self.time):,} of {self.film.ticks:,}    {state}", 19, YELLOW), (12, HEIGHT + 27))
         for row, line in enumerate(_HELP):
             surface.blit(text(line, 18, WHITE), (12, HEIGHT + 45 + 15 * row))

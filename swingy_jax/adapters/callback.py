@@ -126,7 +126,7 @@ def as_callback(policy: Callable[[Any], Any]) -> Callable[[State], bool]:
     import jax
 
     history = getattr(policy, "history", 1)
-    act, seen = jax.jit(policy.__call__), deque[list[float]](maxlen=history)  # type: ignore[operator]
+    act, seen = jax.jit(lambda observation: policy(observation)), deque[list[float]](maxlen=history)
 
     def callback(state: State) -> bool:
         tree, monkey = state["tree"], state["monkey"]

@@ -9,6 +9,7 @@ import numpy as np
 from swingy_jax.adapters.solo import Solo
 from swingy_jax.errors import SwingyError, unknown
 from swingy_jax.game.rules import OBSERVATION_HIGH, OBSERVATION_LOW, Cause, Rules, observe
+from swingy_render.scene import TICKS_A_SECOND
 
 RENDER_MODES = ["human", "rgb_array"]
 
@@ -21,7 +22,7 @@ def spaces() -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discrete]:
 class SwingyMonkeyEnv(gymnasium.Env):
     """Keyword arguments change the `Rules`. `info` has the `score`, the `gravity` and any `cause` of death."""
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
+    metadata = {"render_modes": RENDER_MODES, "render_fps": TICKS_A_SECOND}  # noqa: RUF012
 
     def __init__(self, render_mode: str | None = None, **rules: Any) -> None:
         if render_mode not in (None, *RENDER_MODES):
@@ -69,7 +70,7 @@ class SwingyMonkeyEnv(gymnasium.Env):
                 self._window = self._window or LiveWindow(needs_keys=False)
             self._window.pressed()  # keeps the window answering
             self._window.show(self._solo.scene())
-            time.sleep(1 / self.metadata["render_fps"])
+            time.sleep(1 / TICKS_A_SECOND)
         return None
 
     def close(self) -> None:

@@ -39,9 +39,7 @@ class SwingyMonkeyVectorEnv(VectorEnv):
         self, num_envs: int = 1, max_episode_steps: int | None = None, render_mode: None = None, **rules: Any
     ) -> None:
         if render_mode is not None:
-            raise SwingyError(
-                "the native vector environment doesn't render; use vectorization_mode='sync' for that"
-            )
+            raise SwingyError("the native vector environment doesn't render; use vectorization_mode='sync' for that")
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
         limit = whole_number("max_episode_steps", max_episode_steps or MAX_TICKS, 1, MAX_TICKS)
         self.single_observation_space, self.single_action_space = spaces()
@@ -54,9 +52,7 @@ class SwingyMonkeyVectorEnv(VectorEnv):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         if not isinstance(seed, int | None) or options:
-            raise SwingyError(
-                "the native vector environment resets all its games, from one whole-number seed"
-            )
+            raise SwingyError("the native vector environment resets all its games, from one whole-number seed")
         super().reset(seed=seed)
         self._games, observations = self._reset(self.np_random.integers(2**32, size=2, dtype=np.uint32))
         return np.array(observations), {}

@@ -29,7 +29,7 @@ _TICKS_ON_SCREEN = 8
 
 
 class Solo:
-    """`random` is a NumPy generator, or the module `numpy.random`. Unless told to `remember`, it keeps only enough to draw."""
+    """`random` is a NumPy generator or `numpy.random`. Unless told to `remember`, it keeps only enough to draw."""
 
     def __init__(self, rules: Rules, random: Any, remember: bool = False) -> None:
         self.rules, self.random = rules, random
@@ -53,9 +53,7 @@ class Solo:
 
     def _turn(self) -> None:
         if self.next_tree and self.game.age > LAST_OBSERVED_AGE:
-            self.game = turn_to_next_tree(
-                self.game, Draws(0, self.next_tree[0], self.spacing), self.cause > 0
-            )
+            self.game = turn_to_next_tree(self.game, Draws(0, self.next_tree[0], self.spacing), self.cause > 0)
             self.spacing, self.next_tree = self.next_tree[1], None
 
     def move(self, jump: bool) -> float:
@@ -84,9 +82,7 @@ class Solo:
             if ticks is None
             else [self.past[-back] for back in range(min(ticks, len(self.past)), 0, -1)]
         )
-        observations = np.array(
-            [observe(self.rules, game) for game in [*(game for game, _ in past), self.game]]
-        )
+        observations = np.array([observe(self.rules, game) for game in [*(game for game, _ in past), self.game]])
         actions = np.array([jump for _, jump in past])
         return Recording([track_of(label, int(self.game.gravity), observations, actions, self.cause)])
 

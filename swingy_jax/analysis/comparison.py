@@ -47,11 +47,7 @@ class Entry:
             return self.results.mean_score
         if (place := self.place(measure.gravity)) is None:
             return np.empty(0)
-        return (
-            self.results.performance[:, -1, place]
-            if measure.final
-            else self.results.mean_score_by_gravity[:, place]
-        )
+        return self.results.performance[:, -1, place] if measure.final else self.results.mean_score_by_gravity[:, place]
 
     def deathless(self, measure: Measure) -> int:
         """Seeds whose final figure is only a lower bound."""
@@ -79,9 +75,7 @@ class Entry:
         edges = edges if alike else np.linspace(0, spent[:, -1].min(), points + 1)
 
         def between_edges(column: str) -> np.ndarray:
-            totals = np.pad(
-                results.training(column)[:, :-1][:, used, place].cumsum(axis=-1), ((0, 0), (1, 0))
-            )
+            totals = np.pad(results.training(column)[:, :-1][:, used, place].cumsum(axis=-1), ((0, 0), (1, 0)))
             return np.diff([np.interp(edges, x, y) for x, y in zip(spent, totals, strict=True)])
 
         return edges[1:], ratio(between_edges("score"), between_edges("games"))
@@ -94,18 +88,10 @@ class Comparison:
         for run in runs:
             prefix = run.path.resolve().name if run.path else run.study.name
             for variant in run.variants:
-                name = (
-                    variant
-                    if len(runs) == 1
-                    else prefix
-                    if len(run.variants) == 1
-                    else f"{prefix}: {variant}"
-                )
+                name = variant if len(runs) == 1 else prefix if len(run.variants) == 1 else f"{prefix}: {variant}"
                 seen[name] += 1
                 self.entries.append(Entry(name + f" ({seen[name]})" * (seen[name] > 1), run.results(variant)))
-        self.gravities = sorted(
-            {g for entry in self.entries for g in entry.results.gravities}, key=lambda g: g or 0
-        )
+        self.gravities = sorted({g for entry in self.entries for g in entry.results.gravities}, key=lambda g: g or 0)
         self.finals = [Measure(True, gravity) for gravity in self.gravities]
         self.measures = [
             *self.finals,
@@ -115,11 +101,7 @@ class Comparison:
 
     @functools.cached_property
     def centres(self) -> dict[tuple[Entry, Measure], dict[str, Estimate]]:
-        return {
-            (entry, measure): centres(entry.values(measure))
-            for entry in self.entries
-            for measure in self.measures
-        }
+        return {(entry, measure): centres(entry.values(measure)) for entry in self.entries for measure in self.measures}
 
     def best(self, count: int) -> list[Entry]:
         """The `count` best by their rank on the final measures, in the order given."""
@@ -135,11 +117,7 @@ class Comparison:
         optima: dict[int | None, float] = {}
         deadline = time.monotonic() + UNASKED_SOLVE_SECONDS
         for gravity in filter(None, self.gravities):
-            rules = [
-                entry.results.variant.settings.rules
-                for entry in self.entries
-                if entry.place(gravity) is not None
-            ]
+            rules = [entry.results.variant.settings.rules for entry in self.entries if entry.place(gravity) is not None]
             if len({(own.gap, own.jump_mean) for own in rules}) == 1 and (
                 best := quick_best_score(gravity, rules[0], deadline)
             ):

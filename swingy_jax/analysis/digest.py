@@ -31,8 +31,8 @@ def figure_text(figure: dict[str, Any]) -> str:
 
 def _divergences(comparison: Comparison) -> list[str]:
     return [
-        f"{entry.name}: {lost.sum()} of {len(lost)} seeds diverged, the first at tick {entry.everything.ticks[lost].min():,.0f}. "
-        "They are left out of every figure."
+        f"{entry.name}: {lost.sum()} of {len(lost)} seeds diverged, "
+        f"the first at tick {entry.everything.ticks[lost].min():,.0f}. They are left out of every figure."
         for entry in comparison.entries
         if (lost := entry.everything.diverged).any()
     ]
@@ -55,7 +55,7 @@ def _one_seed(comparison: Comparison, entry: Entry) -> list[str]:
         share = f", {figure['trees_per_death'] / optimum:.0%} of the optimum" if optimum else ""
         lines.append(f"Gravity {gravity}: {figure_text(figure)} trees per death{share}")
     lines.append(
-        f"Those are the greedy policy's, over {settings.eval_games:,} fresh games of up to {settings.eval_max_trees:,} trees."
+        f"That is the greedy policy, in {settings.eval_games:,} fresh games of up to {settings.eval_max_trees:,} trees."
     )
     return lines
 
@@ -73,16 +73,11 @@ def digest(run: Run) -> str:
     elif len(results.seed):
         for measure in comparison.finals:
             values, median = entry.values(measure), comparison.centres[entry, measure]["median"]
-            spread = (
-                f"; {len(values)} seeds, from {tables.number(values.min())} to {tables.number(values.max())}"
-            )
-            lines.append(
-                f"{measure.title}: median {tables.with_interval(median, entry.bounded(measure))}{spread}"
-            )
+            spread = f"; {len(values)} seeds, from {tables.number(values.min())} to {tables.number(values.max())}"
+            lines.append(f"{measure.title}: median {tables.with_interval(median, entry.bounded(measure))}{spread}")
     if len(results.seed):
         mean = tables.with_interval(comparison.centres[entry, Measure(False, None)]["mean"])
         cap = f", capped at {results.variant.settings.max_trees:,}" * results.variant.settings.on_swingy
-        lines.append(
-            f"Training: {results.ticks.sum():,.0f} ticks in {results.training('games').sum():,.0f} games{cap}; mean score {mean}"
-        )
+        games = results.training("games").sum()
+        lines.append(f"Training: {results.ticks.sum():,.0f} ticks in {games:,.0f} games{cap}; mean score {mean}")
     return "\n".join(lines + _divergences(comparison))

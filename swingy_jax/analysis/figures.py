@@ -66,11 +66,11 @@ def _gravity_title(gravity: int | None) -> str:
 
 
 def _finish_scale(comparison: Comparison, gravity: int | None, axes: Any, side: str) -> str:
-    """Draw the optimum, and go logarithmic if the figures span much. Returns a remark if the optimum is off the chart."""
+    """Draw the optimum, and go logarithmic if the figures span much. Returns a remark on the optimum."""
     axis, optimum = getattr(axes, f"{side}axis"), comparison.optima.get(gravity)
     low, high = axis.get_data_interval()
     shown = optimum is not None and optimum < 1000 * max(high, 0.1)
-    if shown:
+    if shown and optimum:
         (axes.axhline if side == "y" else axes.axvline)(optimum, color="black", linestyle="--", linewidth=1)
         high = max(high, optimum)
     if gravity and np.isfinite(high) and high > 0:
@@ -83,9 +83,7 @@ def _finish_scale(comparison: Comparison, gravity: int | None, axes: Any, side: 
         else:
             getattr(axes, f"set_{side}lim")(0, high * 1.06)
     axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
-    return (
-        "" if optimum is None else f" (optimum {number(optimum)}{', dashed' if shown else ', off the chart'})"
-    )
+    return "" if optimum is None else f" (optimum {number(optimum)}{', dashed' if shown else ', off the chart'})"
 
 
 Lines = Callable[[Entry, int | None], tuple[np.ndarray, np.ndarray]]
@@ -106,9 +104,7 @@ def _banded(comparison: Comparison, lines: Lines, x_label: str, y_label: str) ->
                 (legend["the others"],) = axes.plot(x, mean, color="0.75", linewidth=0.6, zorder=1)
                 continue
             colour = COLOURS[coloured.index(entry)]
-            (legend[entry.name],) = axes.plot(
-                x, mean, color=colour, linewidth=1.4, marker="." if len(x) < 15 else ""
-            )
+            (legend[entry.name],) = axes.plot(x, mean, color=colour, linewidth=1.4, marker="." if len(x) < 15 else "")
             low = np.maximum(mean - margin, mean / 10) if gravity else mean - margin
             axes.fill_between(x, low, mean + margin, color=colour, alpha=0.2, linewidth=0)
         if ends and max(ends) > 20 * min(ends) > 0:
@@ -123,9 +119,7 @@ def _banded(comparison: Comparison, lines: Lines, x_label: str, y_label: str) ->
         axes.grid()
     if len(comparison.entries) > 1:
         # The space keeps a name that starts with an underscore, which a legend would take for a hidden line.
-        figure.legend(
-            legend.values(), [f" {_short(name)}" for name in legend], loc="outside lower center", ncols=3
-        )
+        figure.legend(legend.values(), [f" {_short(name)}" for name in legend], loc="outside lower center", ncols=3)
     return figure
 
 
@@ -165,12 +159,8 @@ def spread(comparison: Comparison, final: bool) -> Figure:
     for gravity, axes in zip(comparison.gravities, panels, strict=True):
         measure, jitter = Measure(final, gravity), np.random.default_rng(0)
         dots = [entry.values(measure)[:_MOST_DOTS] for entry in entries]
-        rows = np.concatenate(
-            [row + jitter.uniform(-0.28, 0.28, len(values)) for row, values in enumerate(dots)]
-        )
-        axes.plot(
-            np.concatenate(dots), rows, ".", color=COLOURS[0], alpha=0.5, markersize=5, markeredgewidth=0
-        )
+        rows = np.concatenate([row + jitter.uniform(-0.28, 0.28, len(values)) for row, values in enumerate(dots)])
+        axes.plot(np.concatenate(dots), rows, ".", color=COLOURS[0], alpha=0.5, markersize=5, markeredgewidth=0)
         value, low, high = np.array([comparison.centres[entry, measure]["median"] for entry in entries]).T
         axes.errorbar(
             value,
@@ -180,12 +170,8 @@ def spread(comparison: Comparison, final: bool) -> Figure:
             color=COLOURS[1],
             markersize=13,
         )
-        x_label = (
-            "mean training score" if not final else "final trees per death" if gravity else "final mean score"
-        )
-        axes.set(
-            title=_gravity_title(gravity) + _finish_scale(comparison, gravity, axes, "x"), xlabel=x_label
-        )
+        x_label = "mean training score" if not final else "final trees per death" if gravity else "final mean score"
+        axes.set(title=_gravity_title(gravity) + _finish_scale(comparison, gravity, axes, "x"), xlabel=x_label)
         axes.grid(axis="x")
         _name_rows(axes, entries)
     return figure
@@ -204,9 +190,7 @@ def causes(comparison: Comparison) -> Figure | None:
         deaths = np.zeros((len(entries), len(kinds)))
         for row, entry in enumerate(entries):
             if (place := entry.place(gravity)) is not None:
-                deaths[row] = [
-                    entry.results.evaluated(cause.name.lower())[:, -1, place].sum() for cause in kinds
-                ]
+                deaths[row] = [entry.results.evaluated(cause.name.lower())[:, -1, place].sum() for cause in kinds]
             axes.text(102, row, f"{deaths[row].sum():,.0f}", va="center", fontsize=8)
         shares = 100 * deaths / np.maximum(deaths.sum(axis=1, keepdims=True), 1)
         bars = [

@@ -33,9 +33,7 @@ def mistakes(
     gap_bot = whole_number("the gap's bottom", gap_bot, problem.gaps[0], problem.gaps[-1])
     vel = whole_number("the velocity", vel, problem.velocities[0], problem.velocities[-1])
     bot, age = np.mgrid[:HEIGHTS, : LAST_OBSERVED_AGE + 1]
-    seen = np.stack(
-        np.broadcast_arrays(*game_rules.observe(rules, Game(gravity, 1, age, gap_bot, bot, vel))), axis=-1
-    )
+    seen = np.stack(np.broadcast_arrays(*game_rules.observe(rules, Game(gravity, 1, age, gap_bot, bot, vel))), axis=-1)
     policy = as_policy(function, bot.size)
     if policy.history > 1:
         raise SwingyError("a map needs a policy of one observation, and this one sees stacked frames")
@@ -44,9 +42,7 @@ def mistakes(
     return actions, optimum.action_values(seen), optimum.value
 
 
-def draw_map(
-    function: PolicyFunction, name: str, rules: Rules, gravity: int, gap_bot: int, vel: int
-) -> Figure:
+def draw_map(function: PolicyFunction, name: str, rules: Rules, gravity: int, gap_bot: int, vel: int) -> Figure:
     actions, values, best_score = mistakes(function, rules, gravity, gap_bot, vel)
     best = values.max(axis=-1)
     cost = best - np.take_along_axis(values, actions[..., None], axis=-1)[..., 0]
@@ -66,9 +62,7 @@ def draw_map(
     panels[2].imshow(2 * doomed, cmap=choices, vmin=0, vmax=2, **layout)
     share = np.where(cost >= COSTLY * best_score, 100 * cost / best_score, np.nan)
     marks = panels[2].imshow(share, cmap="autumn_r", norm=LogNorm(100 * COSTLY, 100), **layout)
-    scale = figure.colorbar(
-        marks, label="% of a new game's best score that is lost", ticks=[1, 10, 100], format="%g"
-    )
+    scale = figure.colorbar(marks, label="% of a new game's best score that is lost", ticks=[1, 10, 100], format="%g")
     scale.minorticks_off()
     left, width = (
         FIRST_DIST - TREE_SPEED * (LAST_TRUNK_AGE + 0.5),
@@ -80,8 +74,6 @@ def draw_map(
         axes.set(title=title, xlabel="dist (the monkey moves to the right)", ylim=extent[2:])
     panels[0].set_ylabel("monkey's bottom")
     keys = {"swings": _SWING, "jumps": _JUMP, "all but lost either way": _LOST, "hits the trunk": _TRUNK}
-    figure.legend(
-        [Patch(color=colour) for colour in keys.values()], keys, loc="outside lower center", ncols=len(keys)
-    )
+    figure.legend([Patch(color=colour) for colour in keys.values()], keys, loc="outside lower center", ncols=len(keys))
     figure.suptitle(f"Gravity {gravity}, gap from {gap_bot} to {gap_bot + rules.gap}, velocity {vel}")
     return figure

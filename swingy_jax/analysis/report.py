@@ -2,10 +2,12 @@
 
 import base64
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from matplotlib.figure import Figure
 
 from swingy_jax.analysis import figures, tables
 from swingy_jax.analysis.comparison import Comparison
@@ -13,7 +15,7 @@ from swingy_jax.analysis.digest import warnings_of
 from swingy_jax.analysis.statistics import Estimate
 from swingy_jax.files import csv_text, write_bytes, write_text
 
-_FIGURES = {
+_FIGURES: dict[str, Callable[[Comparison], Figure | None]] = {
     "spread-final": functools.partial(figures.spread, final=True),
     "spread-training": functools.partial(figures.spread, final=False),
     "heat-map": figures.heat_map,
@@ -24,12 +26,8 @@ _FIGURES = {
 }
 
 
-def _matrices(
-    comparison: Comparison, pairs: list[dict[str, Any]]
-) -> dict[str, dict[tuple[str, str], dict[str, str]]]:
-    matrices: dict[str, dict[tuple[str, str], dict[str, str]]] = {
-        measure.title: {} for measure in comparison.measures
-    }
+def _matrices(comparison: Comparison, pairs: list[dict[str, Any]]) -> dict[str, dict[tuple[str, str], dict[str, str]]]:
+    matrices: dict[str, dict[tuple[str, str], dict[str, str]]] = {measure.title: {} for measure in comparison.measures}
     for pair in (pair for pair in pairs if pair["chance"] is not None):
         chance = Estimate(*(pair[name] for name in ("chance", "low", "high") if pair[name] is not None))
         reverse = Estimate(1 - chance.value, 1 - chance.high, 1 - chance.low)

@@ -69,9 +69,7 @@ def centres(values: np.ndarray) -> dict[str, Estimate]:
     ordered = np.sort(values[~np.isnan(values)])
     count = len(ordered)
     if count < ENOUGH_SEEDS:
-        return {
-            name: Estimate(float(centre(ordered)) if count else math.nan) for name, centre in CENTRES.items()
-        }
+        return {name: Estimate(float(centre(ordered)) if count else math.nan) for name, centre in CENTRES.items()}
     tail = special.ndtr(math.sqrt(count / (count - 1)) * special.stdtrit(count - 1, _TAIL))
     resampled = ordered[_resamples(count)]
     return {
@@ -102,11 +100,9 @@ def chance_to_beat(first: np.ndarray, second: np.ndarray) -> Estimate:
 
 
 def band(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean over seeds (the first axis) at each point, and its interval's half-width by Student's t. NaNs are skipped."""
+    """At each point, the mean over the seeds that have a value, and its interval's half-width by Student's t."""
     count = (~np.isnan(curves)).sum(axis=0)
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = np.nansum(curves, axis=0) / count
         error = np.sqrt(np.nansum((curves - mean) ** 2, axis=0) / (count - 1) / count)
-    return mean, np.where(
-        count >= ENOUGH_SEEDS, error * special.stdtrit(np.maximum(count - 1, 1), 1 - _TAIL), np.nan
-    )
+    return mean, np.where(count >= ENOUGH_SEEDS, error * special.stdtrit(np.maximum(count - 1, 1), 1 - _TAIL), np.nan)

@@ -21,8 +21,7 @@ _LATEX = {
 _LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "≥": r"$\geq$"}
 _LATEX |= {letter: "\\" + letter for letter in "&%$#_{}"}
 _LATEX |= {
-    letter: f"$\\{name}$"
-    for letter, name in zip("αγελ", ("alpha", "gamma", "varepsilon", "lambda"), strict=True)
+    letter: f"$\\{name}$" for letter, name in zip("αγελ", ("alpha", "gamma", "varepsilon", "lambda"), strict=True)
 }
 
 
@@ -83,9 +82,7 @@ def pair_rows(comparison: Comparison) -> list[dict[str, Any]]:
                     name: None if math.isnan(x) else x
                     for name, x in zip(("chance", "low", "high"), chance, strict=True)
                 }
-                rows.append(
-                    {"measure": measure.title, "variant": first.name, "against": second.name, **cells}
-                )
+                rows.append({"measure": measure.title, "variant": first.name, "against": second.name, **cells})
     return rows
 
 
@@ -144,8 +141,7 @@ def bookkeeping(comparison: Comparison) -> Table:
 def plain(table: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join(
-        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
-        for row in table
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in table
     )
 
 
@@ -155,9 +151,7 @@ def markdown(table: Table) -> str:
 
 
 def latex(table: Table) -> str:
-    header, *rows = (
-        " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in table
-    )
+    header, *rows = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in table)
     columns = "l" + "r" * (len(table[0]) - 1)
     return "\n".join(
         [

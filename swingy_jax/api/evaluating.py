@@ -66,12 +66,9 @@ def _cells(result: dict[str, Any]) -> dict[str, str]:
     return {
         "variant": result["variant"],
         "gravity": str(result["gravity"] or ""),
-        "trees per death (exact)" if result["exact"] else "trees per death (95%)": figure
-        * bool(result["gravity"]),
+        "trees per death (exact)" if result["exact"] else "trees per death (95%)": figure * bool(result["gravity"]),
         "seeds": f"{len(each)}: {number(min(each))} to {number(max(each))}" * (len(each) > 1),
-        "of optimum": ""
-        if result["share_of_optimum"] is None
-        else f"{100 * result['share_of_optimum']:.3g}%",
+        "of optimum": "" if result["share_of_optimum"] is None else f"{100 * result['share_of_optimum']:.3g}%",
         **played,
     }
 
@@ -84,9 +81,7 @@ def play_games(
     world, policy = player.seat(gravity, max_trees, lanes)
     noise = game_noise(player, gravity, game_seed)
     waves = (np.arange(first, first + lanes, dtype=np.uint32) for first in range(0, games, lanes))
-    return evaluation.joined(
-        [evaluation.compiled_play_out(world, policy, noise, numbers) for numbers in waves], games
-    )
+    return evaluation.joined([evaluation.compiled_play_out(world, policy, noise, numbers) for numbers in waves], games)
 
 
 def game_noise(player: Player, gravity: int, game_seed: int) -> Any:
@@ -100,8 +95,7 @@ def _sampled(
 ) -> dict[str, Any]:
     # Another environment's scores may be negative, and are not trees.
     estimates = [
-        trees_per_death(evaluation.count(*games)) if swingy else Estimate(*[games[0].mean()] * 3)
-        for games in played
+        trees_per_death(evaluation.count(*games)) if swingy else Estimate(*[games[0].mean()] * 3) for games in played
     ]
     score, cause = (np.concatenate(field) for field in zip(*played, strict=True))
     return figure_of(estimates) | {
@@ -114,9 +108,7 @@ def _sampled(
         "deaths": int((cause > 0).sum()),
         "cut_off": int((cause == 0).sum()),
         "causes": {kind.label: int((cause == kind).sum()) for kind in Cause if kind and swingy},
-        "seeds": [
-            {"seed": seed} | figure_of([estimate]) for seed, estimate in zip(seeds, estimates, strict=True)
-        ],
+        "seeds": [{"seed": seed} | figure_of([estimate]) for seed, estimate in zip(seeds, estimates, strict=True)],
     }
 
 
@@ -160,17 +152,13 @@ def evaluate(
                 for own in map(run.results, variants)
                 if own.diverged.any()
             }
-            variants = [
-                name for name in variants if len(diverged.get(name or "", ())) < seed_count
-            ] or variants
+            variants = [name for name in variants if len(diverged.get(name or "", ())) < seed_count] or variants
 
     def judge(player: Player, at: int) -> Any:
         if exact:
             return exact_score(player.on_swingy("evaluated exactly").function, at, player.rules)
         total = DEFAULT_PIXEL_GAMES if getattr(player.function, "history", 1) > 1 else DEFAULT_GAMES
-        return play_games(
-            player, at, games or max(total // seed_count, FEWEST_GAMES_A_SEED), max_trees, game_seed
-        )
+        return play_games(player, at, games or max(total // seed_count, FEWEST_GAMES_A_SEED), max_trees, game_seed)
 
     results, patience = [], UNASKED_SOLVE_SECONDS
     with tqdm(
@@ -185,30 +173,20 @@ def evaluate(
             team = players(source, seed, name, gravity, rules, all_seeds=True)
             first = next(team)
             gravities = [0] if first.foreign else sorted(set(first.rules.gravities))
-            outcomes = {
-                player.seed: [judge(player, at) for at in gravities]
-                for player in _counted([first], team, bar)
-            }
+            outcomes = {player.seed: [judge(player, at) for at in gravities] for player in _counted([first], team, bar)}
             seeds = sorted(outcomes, key=lambda number: number or 0)
             for place, at in enumerate(gravities):
                 own = [outcomes[number][place] for number in seeds]
                 result = _exact(seeds, own) if exact else _sampled(seeds, own, max_trees, not first.foreign)
                 # Only at the lowest gravity can play be told from perfect without the exact figure.
                 began = time.monotonic()
-                best = (
-                    quick_best_score(at, first.rules, began + patience)
-                    if at and (exact or not place)
-                    else None
-                )
+                best = quick_best_score(at, first.rules, began + patience) if at and (exact or not place) else None
                 patience -= time.monotonic() - began
                 share = (
-                    float(f"{result['trees_per_death'] / best:.3g}")
-                    if best and not result.get("lower_bound")
-                    else None
+                    float(f"{result['trees_per_death'] / best:.3g}") if best and not result.get("lower_bound") else None
                 )
                 results.append(
-                    {"variant": first.name, "gravity": at or None, "exact": exact, "share_of_optimum": share}
-                    | result
+                    {"variant": first.name, "gravity": at or None, "exact": exact, "share_of_optimum": share} | result
                 )
     return Evaluation(results, diverged)
 

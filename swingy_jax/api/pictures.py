@@ -34,9 +34,7 @@ def policy_map(
     player = next(players(source, seed, variant, gravity, rules)).on_swingy("mapped")
     bottom = _middle_gap(player.rules) if gap_bottom is None else gap_bottom
     image = figures.png(
-        lambda: draw_map(
-            player.function, player.name, player.rules, min(player.rules.gravities), bottom, velocity
-        )
+        lambda: draw_map(player.function, player.name, player.rules, min(player.rules.gravities), bottom, velocity)
     )
     write_bytes(path, image or b"")
     return path
@@ -53,9 +51,7 @@ def illustrate(run: Run, folder: Path) -> None:
         return
     settings = run.variant().settings
     comparison, unit = Comparison([run]), "games" if settings.games else "ticks"
-    curve = figures.png(
-        lambda: figures.greedy_curves(comparison) or figures.training_curves(comparison, unit)
-    )
+    curve = figures.png(lambda: figures.greedy_curves(comparison) or figures.training_curves(comparison, unit))
     write_bytes(folder / "curve.png", curve or b"")
     if settings.on_swingy and not run.results().diverged.all():
         from swingy_jax.api.replaying import replay

@@ -74,12 +74,6 @@ def players(
         )
     else:
         run = load_run(source)
-        seeds = (
-            [seed]
-            if seed is not None
-            else None
-            if all_seeds
-            else run.results(variant).sound().seed[:1].tolist()
-        )
+        seeds = [seed] if seed is not None else None if all_seeds else run.results(variant).sound().seed[:1].tolist()
         for number, policy in run.policies(variant, seeds):
             yield Player(run.variant(variant).name, number, policy, _under(rules or policy.rules, gravity))

@@ -54,9 +54,7 @@ def _wait(window: LiveWindow, game: Solo, message: str, over: bool = False) -> b
         if keys & ({pygame.K_RETURN} if over else _JUMP_KEYS):
             return True
         if over and pygame.K_s in keys:
-            path = next(
-                path for number in range(1, 10**6) if not (path := Path(f"game-{number}{SUFFIX}")).exists()
-            )
+            path = next(path for number in range(1, 10**6) if not (path := Path(f"game-{number}{SUFFIX}")).exists())
             write(game.recording("player"), path)
             message = f"Saved {path}.  ENTER plays again.  ESC quits."
         clock.tick(FRAMES_A_SECOND)

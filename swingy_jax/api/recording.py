@@ -30,9 +30,7 @@ _CHUNK_TICKS = 1024
 
 
 @jax.jit
-def _play_chunk(
-    world: World, policy: Policy, noise: Noise, number: Array, state: Any, start: Array
-) -> tuple[Any, Any]:
+def _play_chunk(world: World, policy: Policy, noise: Noise, number: Array, state: Any, start: Array) -> tuple[Any, Any]:
     def tick(state: Any, count: Array) -> tuple[Any, Any]:
         after, step, action = play_tick(world, policy, noise, number, state, count)
         return after, (world.observe(state), action, step)
@@ -42,7 +40,7 @@ def _play_chunk(
 
 def _track(player: Player, label: str, gravity: int, max_trees: int, noise: Noise, number: int) -> Track:
     world, policy = player.seat(gravity, max_trees, 1)
-    numbers, seen, actions = np.array([number], np.uint32), [], []
+    numbers, seen, actions = np.array([number], np.uint32), list[np.ndarray](), list[np.ndarray]()
     state = jax.jit(start_games)(world, noise, numbers)
     while True:
         state, played = _play_chunk(world, policy, noise, numbers, state, np.int32(len(seen) * _CHUNK_TICKS))
@@ -79,9 +77,7 @@ def _label(player: Player) -> str:
     return player.name if player.seed is None else f"{player.name}, seed {player.seed}"
 
 
-def _ghosts(
-    kind: Any, source: PlayerSource, variant: str | None, lead: Player
-) -> Iterator[tuple[str, Player]]:
+def _ghosts(kind: Any, source: PlayerSource, variant: str | None, lead: Player) -> Iterator[tuple[str, Player]]:
     """Other players, under the leader's rules. `kind` is one of `GHOSTS`, or any player."""
     if not isinstance(kind, str) or kind not in GHOSTS or is_optimal(kind):
         if isinstance(kind, str) and not is_optimal(kind) and not Path(kind).exists():
@@ -148,9 +144,7 @@ def record(
     for kind in [ghosts] if isinstance(ghosts, str) else ghosts:
         cast += [
             ghost
-            for _, ghost in zip(
-                range(MOST_MONKEYS - len(cast)), _ghosts(kind, source, variant, lead), strict=False
-            )
+            for _, ghost in zip(range(MOST_MONKEYS - len(cast)), _ghosts(kind, source, variant, lead), strict=False)
         ]
     noise = game_noise(lead, gravity, game_seed)
     return Recording([_track(player, label, gravity, max_trees, noise, number) for label, player in cast])

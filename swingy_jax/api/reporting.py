@@ -20,17 +20,9 @@ def report(*runs: RunSource, out: str | os.PathLike[str] | None = None) -> Path:
         raise SwingyError("a report needs at least one run")
     loaded = [load_run(run) for run in runs]
     home = loaded[0].path if len(loaded) == 1 else None
-    path = (
-        Path(out)
-        if out is not None
-        else home / "report"
-        if home
-        else unused_folder(Path("reports"), "report")
-    )
+    path = Path(out) if out is not None else home / "report" if home else unused_folder(Path("reports"), "report")
     page, folder = (
-        (path, path.with_name(f"{path.stem}-files"))
-        if path.suffix.lower() == ".html"
-        else (path / "report.html", path)
+        (path, path.with_name(f"{path.stem}-files")) if path.suffix.lower() == ".html" else (path / "report.html", path)
     )
     write_report(Comparison(loaded), page, folder)
     return page

@@ -64,14 +64,15 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
 def with_rules(source: str, values: dict[str, Any]) -> dict[str, Any]:
     """Turn the `rule_options` into `rules`."""
     values = given(values)
-    if changes := {name: values.pop(name) for name in ("gap", "jump_mean") if name in values}:
+    changes: dict[str, Any] = {name: values.pop(name) for name in ("gap", "jump_mean") if name in values}
+    if changes:
         if source.lower() != "optimal":
             raise SwingyError("--gap and --jump-mean go with `optimal`; a run is played under its own rules")
         values["rules"] = Rules.of(changes)
     return values
 
 
-def start_jax(plugins: tuple[Path, ...] = (), join: Callable[[], None] = lambda: None) -> None:
+def _set_up_jax() -> None:
     """The global settings that the command makes, and the library never does."""
     import jax
 
@@ -82,6 +83,10 @@ def start_jax(plugins: tuple[Path, ...] = (), join: Callable[[], None] = lambda:
     if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def start_jax(plugins: tuple[Path, ...] = (), join: Callable[[], None] = lambda: None) -> None:
+    _set_up_jax()
     join()
     for path in plugins:
         runpy.run_path(str(path))

@@ -27,9 +27,7 @@ def _show(result: Any, as_json: bool) -> None:
 @click.command("eval")
 @click.argument("run")
 @click.option("--exact", is_flag=True, help="Compute the expected score, instead of playing.")
-@click.option(
-    "--games", type=WHOLE, help="Games for each seed and gravity.  [default: 2048 between the seeds]"
-)
+@click.option("--games", type=WHOLE, help="Games for each seed and gravity.  [default: 2048 between the seeds]")
 @click.option("--max-trees", type=WHOLE, help="Cut a game off at this score.  [default: 1000]")
 @click.option("--game-seed", type=WHOLE, help="Play other games.  [default: 0]")
 @_gravities
@@ -62,9 +60,7 @@ def solve(as_json: bool, **values: Any) -> None:
 @click.argument("run")
 @click.option("--out", type=click.Path(path_type=Path), help="The PNG to write.  [default: map.png]")
 @click.option("--gravity", type=WHOLE, help="[default: the lowest]")
-@click.option(
-    "--gap-bottom", type=WHOLE, help="The height of the gap's lower edge.  [default: the middle one]"
-)
+@click.option("--gap-bottom", type=WHOLE, help="The height of the gap's lower edge.  [default: the middle one]")
 @click.option("--velocity", type=WHOLE, help="The monkey's velocity.  [default: -8]")
 @rule_options
 @player_options

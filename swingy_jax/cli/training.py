@@ -40,24 +40,14 @@ class _WithSettings(click.Command):
 _study_options = options(
     click.option("--seeds", type=WHOLE, help="How many seeds to train."),
     click.option("--seed", type=WHOLE, help="The first seed.  [default: 0]"),
-    click.option(
-        "--out", type=click.Path(path_type=Path), help="The new run folder.  [default: runs/NAME-N]"
-    ),
+    click.option("--out", type=click.Path(path_type=Path), help="The new run folder.  [default: runs/NAME-N]"),
     click.option("--resume", is_flag=True, help="Go on from the last checkpoint in --out."),
-    click.option(
-        "--pictures/--no-pictures", default=True, help="Draw the curve and the GIF, or a sweep's report."
-    ),
+    click.option("--pictures/--no-pictures", default=True, help="Draw the curve and the GIF, or a sweep's report."),
     plugin_option,
-    click.option(
-        "--distributed", is_flag=True, help="Share the work with the other tasks of a Slurm or MPI job."
-    ),
+    click.option("--distributed", is_flag=True, help="Share the work with the other tasks of a Slurm or MPI job."),
     click.option("--coordinator", metavar="HOST:PORT", help="Or, without Slurm: where process 0 listens."),
-    click.option(
-        "--processes", type=click.IntRange(1), help="With --coordinator: how many processes there are."
-    ),
-    click.option(
-        "--process-id", type=click.IntRange(0), help="With --coordinator: which one this is, from 0."
-    ),
+    click.option("--processes", type=click.IntRange(1), help="With --coordinator: how many processes there are."),
+    click.option("--process-id", type=click.IntRange(0), help="With --coordinator: which one this is, from 0."),
 )
 
 
@@ -125,9 +115,7 @@ def sweep(**values: Any) -> None:
 
 @click.command()
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True)
-@click.option(
-    "--out", type=click.Path(path_type=Path), help="A folder, or an .html file.  [default: RUN/report]"
-)
+@click.option("--out", type=click.Path(path_type=Path), help="A folder, or an .html file.  [default: RUN/report]")
 def report(runs: tuple[str, ...], out: Path | None) -> None:
     """Compare runs in one HTML page, with figures and tables."""
     start_jax()

@@ -22,17 +22,13 @@ from swingy_jax.cli.common import WHOLE, given, player_options, rule_options, st
     help="Which game.  [default: median]",
 )
 @click.option("--gravity", type=WHOLE, help="[default: the lowest]")
-@click.option(
-    "--ghosts", multiple=True, help="Add seeds, variants, stages, optimal or another run; may be repeated."
-)
+@click.option("--ghosts", multiple=True, help="Add seeds, variants, stages, optimal or another run; may be repeated.")
 @click.option("--games", type=WHOLE, help="Fresh games to pick from.  [default: 64]")
 @click.option("--max-trees", type=WHOLE, help="Cut a game off at this score.  [default: 100]")
 @click.option("--game-seed", type=WHOLE, help="Pick from other games.  [default: 0]")
 @click.option("--start", type=WHOLE, help="The first tick; a negative one counts from the end.")
 @click.option("--ticks", type=WHOLE, help="How many ticks to export.  [default: 600]")
-@click.option(
-    "--overlays", help="Any of values,action,gravity,boxes,cause; or none.  [default: all but boxes]"
-)
+@click.option("--overlays", help="Any of values,action,gravity,boxes,cause; or none.  [default: all but boxes]")
 @rule_options
 @player_options
 def replay(source: str, overlays: str | None, plugins: tuple[Path, ...], **values: Any) -> None:
@@ -45,9 +41,7 @@ def replay(source: str, overlays: str | None, plugins: tuple[Path, ...], **value
 
 
 @click.command()
-@click.option(
-    "--out", type=click.Path(path_type=Path), help="Save your best game as a .swingy, .gif or .mp4."
-)
+@click.option("--out", type=click.Path(path_type=Path), help="Save your best game as a .swingy, .gif or .mp4.")
 @click.option("--gravity", "gravities", type=WHOLE, multiple=True, help="[default: 1 or 4, by chance]")
 @click.option("--seed", type=WHOLE, help="Play a repeatable course.")
 @rule_options

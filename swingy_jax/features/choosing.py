@@ -1,5 +1,6 @@
 """The `Features` that settings ask for. A plain function gets its ranges from a sample of observations."""
 
+import functools
 from typing import Any
 
 import jax
@@ -53,10 +54,8 @@ def signature(settings: Settings) -> list[float] | None:
 
 
 def _sample(settings: Settings) -> Array:
-    return jnp.asarray(
-        _any_situation(settings.rules) if settings.on_swingy else _random_play(Foreign(settings.env)),
-        jnp.float32,
-    )
+    seen = _any_situation(settings.rules) if settings.on_swingy else _random_play(settings.env)
+    return jnp.asarray(seen, jnp.float32)
 
 
 def _spread_over(purpose: int, low: Any, high: Any) -> np.ndarray:
@@ -79,9 +78,10 @@ def _any_situation(rules: Rules) -> np.ndarray:
     return np.stack(game_rules.observe(rules, game), axis=-1)
 
 
-def _random_play(world: Foreign) -> np.ndarray:
+@functools.lru_cache(maxsize=8)
+def _random_play(env: Any) -> np.ndarray:
     """Observations under random actions, and the same moved to the bounds that the environment declares."""
-    noise = Noise.from_seed(0)
+    world, noise = Foreign(env), Noise.from_seed(0)
 
     def play(state: Any, tick: Array) -> tuple[Any, Array]:
         now = noise.at(tick).spread(_GAMES)

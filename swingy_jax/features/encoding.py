@@ -51,15 +51,13 @@ class Features:
     def __call__(self, observations: Array) -> list[Array]:
         columns = _columns(self.function(observations), observations)
         if len(columns) != len(self.bins):
-            raise SwingyError(
-                f"{self.__name__} gives {len(columns)} features, but has ranges for {len(self.bins)}"
-            )
+            raise SwingyError(f"{self.__name__} gives {len(columns)} features, but has ranges for {len(self.bins)}")
         return columns
 
     @classmethod
     def measured(cls, function: Callable[[Array], Any], observations: Array) -> "Features":
         """Take the ranges from a sample. A feature with few whole values gets a bin for each."""
-        axes = []
+        axes: list[tuple[float, float, int]] = []
         for column in map(np.asarray, _columns(function(observations), observations)):
             if not np.isfinite(column).all():
                 raise SwingyError(f"feature {len(axes)} is infinite or NaN for some observations")
@@ -87,11 +85,7 @@ class Features:
 
     def cell_count(self, gravities: int, tilings: int) -> int:
         shifted = tilings > 1
-        return (
-            tilings
-            * math.prod(bins + shifted for bins in self.bins)
-            * (gravities if self.with_gravity else 1)
-        )
+        return tilings * math.prod(bins + shifted for bins in self.bins) * (gravities if self.with_gravity else 1)
 
     def cells(self, observations: Array, gravities: tuple[Any, ...], tilings: int) -> Array:
         """The active cell of each tiling, on a new last axis. A table is a single tiling.

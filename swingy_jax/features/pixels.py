@@ -23,9 +23,7 @@ def _cover(start: Array | int, end: Array | int, extent: int, pixels: int) -> Ar
     """The share of each pixel that lies between `start` and `end`, on a new last axis."""
     size = extent / pixels
     edges = (np.arange(pixels) * size).astype(np.float32).reshape((1,) * jnp.ndim(start) + (pixels,))
-    overlap = jnp.minimum(jnp.asarray(end)[..., None], edges + size) - jnp.maximum(
-        jnp.asarray(start)[..., None], edges
-    )
+    overlap = jnp.minimum(jnp.asarray(end)[..., None], edges + size) - jnp.maximum(jnp.asarray(start)[..., None], edges)
     return jnp.maximum(overlap, 0) / size
 
 
@@ -37,9 +35,7 @@ def draw(observations: Array) -> Array:
     dist, tree_top, tree_bot, _, top, bot, _ = jnp.unstack(observations, axis=-1)
     left = dist + TREE_START - FIRST_DIST
     trunk_columns = _cover(left, left + TREE_WIDTH, SCREEN_WIDTH, COLUMNS)
-    monkey_columns = _cover(
-        MONKEY_LEFT + 0 * left, MONKEY_LEFT + MONKEY_WIDTH + 0 * left, SCREEN_WIDTH, COLUMNS
-    )
+    monkey_columns = _cover(MONKEY_LEFT + 0 * left, MONKEY_LEFT + MONKEY_WIDTH + 0 * left, SCREEN_WIDTH, COLUMNS)
     trunk_rows = 1 - _cover(tree_bot, tree_top, SCREEN_HEIGHT, ROWS)
     monkey_rows = _cover(bot, top, SCREEN_HEIGHT, ROWS)
     trunk_rows, trunk_columns, monkey_rows, monkey_columns = jax.lax.optimization_barrier(

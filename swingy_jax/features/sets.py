@@ -100,15 +100,11 @@ def free_fall(observations: Array) -> list[Array]:
         near,
     ]
     return situation + [
-        jnp.clip((spare + 0.5) / scale, -1, 1)
-        for spare in FreeFall.of(observations)
-        for scale in (100, 12, 0.5)
+        jnp.clip((spare + 0.5) / scale, -1, 1) for spare in FreeFall.of(observations) for scale in (100, 12, 0.5)
     ]
 
 
-def _set(
-    function: Callable[[Array], list[Array]], *axes: tuple[float, float, int], truncate_to: int = 0
-) -> Features:
+def _set(function: Callable[[Array], list[Array]], *axes: tuple[float, float, int], truncate_to: int = 0) -> Features:
     low, high, bins = zip(*axes, strict=True)
     return Features(function, low, high, bins, with_gravity=True, truncate_to=truncate_to)
 

@@ -90,9 +90,6 @@ def _step(
 ) -> tuple[Array, Packed, Array, Array, Array, dict[str, Array]]:
     world = Jungle.of(rules)
     state, step = world.step(before, action, Noise.from_key(key))
-    info = {
-        name: getattr(step, name)
-        for name in ("final_observation", "terminated", "truncated", "score", "cause")
-    }
+    info = {name: getattr(step, name) for name in ("final_observation", "terminated", "truncated", "score", "cause")}
     info["gravity"] = unpack(before).gravity
     return world.observe(state), state, step.reward, step.terminated, step.truncated, info

@@ -67,9 +67,7 @@ def as_policy(function: PolicyFunction, games: int) -> Policy:
     batch = jax.ShapeDtypeStruct((games, len(OBSERVATION_FIELDS)), jnp.float32)
     closed = jax.make_jaxpr(lambda observations: jnp.asarray(function(observations)))(batch)
     if (shape := closed.out_avals[0].shape) not in ((), (games,)):
-        raise SwingyError(
-            f"the policy gave shape {shape} for observations of shape {batch.shape}, not ({games},)"
-        )
+        raise SwingyError(f"the policy gave shape {shape} for observations of shape {batch.shape}, not ({games},)")
     jaxpr = closed.jaxpr
 
     def run(captured: list[Any], observations: Array) -> Array:

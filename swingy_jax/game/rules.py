@@ -99,11 +99,12 @@ class Rules:
 def _checked(name: str, value: Any) -> Any:
     if not isinstance(value, Real | str):  # traced, or a placeholder that JAX puts in a pytree
         return value
+    number: Any = value
     low, high, whole = LIMITS[name]
-    if isinstance(value, str) or not low <= float(value) <= high or (whole and value % 1):
+    if isinstance(value, str) or not low <= number <= high or (whole and number % 1):
         kind = "a whole number" if whole else "a number"
-        raise SwingyError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}")
-    return int(float(value)) if whole else float(value)
+        raise SwingyError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r:.60}")
+    return int(number) if whole else float(number)
 
 
 class Game(NamedTuple):

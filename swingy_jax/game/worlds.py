@@ -1,6 +1,7 @@
 """Worlds: many games that step together and restart themselves. The loops play anything of this shape."""
 
 import dataclasses
+import itertools
 import math
 from typing import Any, NamedTuple, Protocol
 
@@ -54,9 +55,7 @@ def where_games(condition: Array, if_true: Any, if_false: Any) -> Any:
     """Choose between two pytrees, game by game."""
 
     def choose(first: Array, second: Array) -> Array:
-        return jnp.where(
-            condition.reshape(condition.shape + (1,) * (first.ndim - condition.ndim)), first, second
-        )
+        return jnp.where(condition.reshape(condition.shape + (1,) * (first.ndim - condition.ndim)), first, second)
 
     return jax.tree.map(choose, if_true, if_false)
 
@@ -68,7 +67,7 @@ def observation_of(rules: Rules, game: Game) -> Array:
 def gravity_place(gravities: tuple[Any, ...], gravity: Array) -> Array:
     """The index of the nearest of the rising `gravities`."""
     place = jnp.zeros(jnp.shape(gravity), jnp.int32)
-    for lower, upper in zip(gravities, gravities[1:], strict=False):
+    for lower, upper in itertools.pairwise(gravities):
         place += 2 * gravity > lower + upper
     return place
 
@@ -108,9 +107,7 @@ class Jungle:
     def play(self, state: Packed, action: Array, noise: Noise) -> tuple[Packed, Step]:
         """A tick with no restart."""
         before = unpack(state)
-        after, _, cause = game_rules.tick(
-            self.rules, before, action, draw_tick(self.rules, self.jumps, before, noise)
-        )
+        after, _, cause = game_rules.tick(self.rules, before, action, draw_tick(self.rules, self.jumps, before, noise))
         # All that follows is read from the packed word, so that the tick is computed once.
         flight, record = pack(after, cause > 0)
         final = Packed(jax.lax.optimization_barrier(flight), record)
@@ -188,9 +185,7 @@ class Foreign:
         self.actions = int(space.n)
 
     def reset(self, noise: Noise) -> _Episode:
-        observation, inner = jax.vmap(lambda key: self.env.reset(key, self.params))(
-            noise.at(Purpose.START).key()
-        )
+        observation, inner = jax.vmap(lambda key: self.env.reset(key, self.params))(noise.at(Purpose.START).key())
         zeros = jnp.zeros(len(observation), jnp.int32)
         return _Episode(_as_vectors(observation), inner, zeros.astype(jnp.float32), zeros)
 
@@ -204,9 +199,7 @@ class Foreign:
         inner = jax.tree.map(lambda new, old: new.astype(old.dtype), inner, state.inner)
         reward, terminated = reward.astype(jnp.float32), terminated.astype(bool)
         score, ticks, ended = state.score + reward, state.ticks + 1, terminated | truncated.astype(bool)
-        after = _Episode(
-            _as_vectors(observation), inner, jnp.where(ended, 0, score), jnp.where(ended, 0, ticks)
-        )
+        after = _Episode(_as_vectors(observation), inner, jnp.where(ended, 0, score), jnp.where(ended, 0, ticks))
         if not getattr(self.params, "max_steps_in_episode", math.inf) <= self.tick_limit:
             after = where_games(ticks >= self.tick_limit, self.reset(noise), after)
             ended |= ticks >= self.tick_limit

@@ -51,11 +51,7 @@ class Agent:
         return Knowledge(weights, None, None, jnp.bool(True))
 
     def _merged(self, outputs: Array) -> Array:
-        return (
-            (outputs[:, : self.actions] + outputs[:, self.actions :]) / 2
-            if has_twins(self.settings)
-            else outputs
-        )
+        return (outputs[:, : self.actions] + outputs[:, self.actions :]) / 2 if has_twins(self.settings) else outputs
 
     def encode(self, observations: Array) -> Array:
         return jax.lax.optimization_barrier(self.function.encode(observations))
@@ -105,14 +101,10 @@ class Agent:
         rule = RULES.get(target, q_learning) if isinstance(target, str) else target
         worth = rule(NextState(values, online, action, policy))
         if jnp.shape(worth) != action.shape:
-            raise SwingyError(
-                f"a target rule must give one value for each state, not shape {jnp.shape(worth)}"
-            )
+            raise SwingyError(f"a target rule must give one value for each state, not shape {jnp.shape(worth)}")
         return worth, action
 
-    def learn(
-        self, knowledge: Knowledge, steps: Transition, targets: Array, moment: Moment
-    ) -> tuple[Knowledge, Array]:
+    def learn(self, knowledge: Knowledge, steps: Transition, targets: Array, moment: Moment) -> tuple[Knowledge, Array]:
         """One step toward `targets` for a batch of transitions. Also gives their errors."""
         output = jnp.zeros_like(steps.action) if self.follow else steps.action
         if has_twins(self.settings):

@@ -15,6 +15,7 @@ from jax import Array
 
 from swingy_jax.errors import SwingyError
 from swingy_jax.game.noise import Noise
+from swingy_jax.game.worlds import where_games
 from swingy_jax.learners.exploration import value_of
 from swingy_jax.learners.schedules import step_size
 from swingy_jax.learners.types import Lesson, Moment, Weights
@@ -28,16 +29,12 @@ class Approximator:
     settings: Settings
     module: nn.Module
     encode: Callable[[Array], Array]
-    expand: Callable[
-        [Array], Array
-    ]  # from inputs, which may be stored, to what is too large to store: frames
+    expand: Callable[[Array], Array]  # from inputs, which may be stored, to what is too large to store: frames
     observation_shape: tuple[int, ...]
     outputs: int
 
     def _init_module(self, key: Array) -> tuple[Array, Any]:
-        return self.module.init_with_output(
-            key, self.expand(self.encode(jnp.zeros((1, *self.observation_shape))))
-        )
+        return self.module.init_with_output(key, self.expand(self.encode(jnp.zeros((1, *self.observation_shape)))))
 
     @functools.cached_property
     def _shapes(self) -> Any:
@@ -54,8 +51,8 @@ class Approximator:
         """The flat vector as the pytree that the module's `apply` takes."""
         shapes, structure = jax.tree.flatten(self._shapes)
         pieces = jnp.split(parameters, np.cumsum([math.prod(leaf.shape) for leaf in shapes])[:-1])
-        return structure.unflatten(
-            piece.reshape(leaf.shape) for piece, leaf in zip(pieces, shapes, strict=True)
+        return jax.tree.unflatten(
+            structure, (piece.reshape(leaf.shape) for piece, leaf in zip(pieces, shapes, strict=True))
         )
 
     @property
@@ -63,7 +60,8 @@ class Approximator:
         return optax.scale_by_adam() if self.settings.optimizer == "adam" else optax.identity()
 
     def init(self, noise: Noise) -> Weights:
-        leaves = jax.tree.structure(self._shapes).flatten_up_to(self._init_module(noise.key())[1])
+        _ = self._shapes  # a faulty module is refused here, before any work
+        leaves = jax.tree.leaves(self._init_module(noise.key())[1])
         parameters = jnp.concatenate([leaf.ravel() for leaf in leaves]).astype(jnp.float32)
         return Weights(parameters, self._optimizer.init(parameters))
 
@@ -74,19 +72,19 @@ class Approximator:
         )
 
     def fit(self, weights: Weights, lesson: Lesson, moment: Moment) -> tuple[Weights, Array]:
-        """One step down the mean loss, which is ½ error² unless it is Huber's."""
+        """One step down the mean loss, or its sum for Monte Carlo. The loss is ½ error², or Huber's."""
         loss_of = optax.losses.huber_loss if self.settings.loss == "huber" else optax.losses.l2_loss
-        count = jnp.sum(lesson.weight > 0)
+        # Never the number of lessons that have weight: Monte Carlo would then learn more from short games.
+        count = 1 if self.settings.monte_carlo else len(lesson.weight)
 
         def loss(parameters: Array) -> tuple[Array, Array]:
             errors = lesson.target - value_of(self.values(parameters, lesson.inputs), lesson.output)
-            return jnp.sum(lesson.weight * loss_of(errors)) / jnp.maximum(count, 1), errors
+            return jnp.sum(lesson.weight * loss_of(errors)) / count, errors
 
         gradient, errors = jax.grad(loss, has_aux=True)(weights.parameters)
         if self.settings.uses("max_grad_norm"):
-            gradient, _ = optax.clip_by_global_norm(self.settings.max_grad_norm).update(
-                gradient, optax.EmptyState()
-            )
+            gradient, _ = optax.clip_by_global_norm(self.settings.max_grad_norm).update(gradient, optax.EmptyState())
         direction, statistics = self._optimizer.update(gradient, weights.statistics)
-        step = jnp.where(count > 0, step_size(self.settings, moment), 0)
-        return Weights(weights.parameters - step * direction, statistics), errors
+        stepped = Weights(weights.parameters - step_size(self.settings, moment) * direction, statistics)
+        # A batch with nothing to learn from must not move Adam's averages either.
+        return where_games((lesson.weight > 0).any(), stepped, weights), errors

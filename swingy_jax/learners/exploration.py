@@ -38,6 +38,4 @@ def explore(preferred: Array, actions: int, epsilon: Array, noise: Noise, purpos
 
 def chances(preferred: Array, actions: int, epsilon: Array) -> Array:
     """The chance that `explore` takes each action."""
-    return jnp.stack(
-        [epsilon / actions + jnp.where(preferred == a, 1 - epsilon, 0) for a in range(actions)], axis=-1
-    )
+    return jnp.stack([epsilon / actions + jnp.where(preferred == a, 1 - epsilon, 0) for a in range(actions)], axis=-1)

@@ -21,9 +21,7 @@ _PIECE = 16
 
 
 class _Diary(NamedTuple):
-    inputs: Array  # [games, horizon, ...]
-    action: Array
-    reward: Array
+    pages: list[Array]  # inputs, actions and rewards, each [games, horizon, ...]
     length: Array
 
 
@@ -32,16 +30,16 @@ class MonteCarlo(Learner):
         room = -(-self.agent.settings.horizon // _PIECE) * _PIECE
         fields = (example.inputs, example.action, example.reward)
         pages = [jnp.zeros((len(field), room, *field.shape[1:]), field.dtype) for field in fields]
-        return LearnerState(self.agent.init(noise), _Diary(*pages, length=jnp.zeros_like(example.action)))
+        return LearnerState(self.agent.init(noise), _Diary(pages, jnp.zeros_like(example.action)))
 
     def update(self, state: LearnerState, transitions: Transition, moment: Moment) -> LearnerState:
         last, diary = jax.tree.map(lambda field: field[0], transitions), state.experience
         place = jnp.arange(len(diary.length)), diary.length
         pages = [
             page.at[place].set(entry)
-            for page, entry in zip(diary, (last.inputs, last.action, last.reward), strict=False)
+            for page, entry in zip(diary.pages, (last.inputs, last.action, last.reward), strict=True)
         ]
-        diary = _Diary(*pages, length=diary.length + 1)
+        diary = _Diary(pages, diary.length + 1)
         over = last.ended | (diary.length >= self.agent.settings.horizon)
 
         def learn_next(carry: tuple[Knowledge, Array]) -> tuple[Knowledge, Array]:
@@ -59,10 +57,10 @@ class MonteCarlo(Learner):
         """Steps `number` × `_PIECE` onward. Those past the game's end have no weight, and pass a return through."""
         real = number * _PIECE + jnp.arange(_PIECE) < diary.length[game]
         inputs, action, reward = (
-            jax.lax.dynamic_slice(
-                page, (game, number * _PIECE) + (0,) * (page.ndim - 2), (1, _PIECE, *page.shape[2:])
-            )[0]
-            for page in diary[:3]
+            jax.lax.dynamic_slice(page, (game, number * _PIECE) + (0,) * (page.ndim - 2), (1, _PIECE, *page.shape[2:]))[
+                0
+            ]
+            for page in diary.pages
         )
         discount = jnp.where(real, self.agent.settings.gamma, 1.0)
         return Transition(inputs, action, reward * real, discount, inputs, jnp.zeros_like(real), 1.0 * real)
@@ -82,9 +80,7 @@ class MonteCarlo(Learner):
                 steps = steps._replace(weight=steps.weight * ~self._seen_before(diary, game, number))
             return self.agent.learn(knowledge, steps, returns, moment)[0], returns[0]
 
-        return jax.lax.fori_loop(
-            0, pieces, learn_piece, (knowledge, jnp.where(final.discount > 0, worth, 0)[0])
-        )[0]
+        return jax.lax.fori_loop(0, pieces, learn_piece, (knowledge, jnp.where(final.discount > 0, worth, 0)[0]))[0]
 
     def _seen_before(self, diary: _Diary, game: Array, number: Array) -> Array:
         """Which of a piece's steps repeat an earlier one of the game, as far as the value function can tell."""

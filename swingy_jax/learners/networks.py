@@ -20,9 +20,7 @@ class Convolution(nn.Module):
         batch, rows, columns, _ = images.shape
         grid = (rows // self.size, columns // self.size)
         patches = images.reshape(batch, grid[0], self.size, grid[1], -1).swapaxes(2, 3)
-        return nn.Dense(self.channels)(patches.reshape(batch * grid[0] * grid[1], -1)).reshape(
-            batch, *grid, -1
-        )
+        return nn.Dense(self.channels)(patches.reshape(batch * grid[0] * grid[1], -1)).reshape(batch, *grid, -1)
 
 
 class Network(nn.Module):

@@ -35,9 +35,7 @@ class Online(Learner):
         # SARSA must go on to take the action that it bootstrapped from, and so may a user's rule.
         commits = s.window == 1 and (s.target == "sarsa" or callable(s.target))
         next_action = jnp.full_like(example.action, _UNDECIDED) if commits else None
-        return LearnerState(
-            self.agent.init(noise), _Pending(n_step.no_backlog(example, s.n_step), next_action)
-        )
+        return LearnerState(self.agent.init(noise), _Pending(n_step.no_backlog(example, s.n_step), next_action))
 
     def act(self, state: LearnerState, observations: Array, moment: Moment) -> Choice:
         choice, promised = super().act(state, observations, moment), state.experience.next_action
@@ -60,14 +58,10 @@ class Online(Learner):
             knowledge, _ = self.agent.learn(knowledge, batch, targets, moment)
         else:
             knowledge = self._learn_in_parts(knowledge, batch, targets, moment)
-        promised = (
-            None if state.experience.next_action is None else jnp.where(batch.ended, _UNDECIDED, next_action)
-        )
+        promised = None if state.experience.next_action is None else jnp.where(batch.ended, _UNDECIDED, next_action)
         return LearnerState(self.agent.end_round(knowledge), _Pending(backlog, promised))
 
-    def _learn_in_parts(
-        self, knowledge: Knowledge, batch: Transition, targets: Array, moment: Moment
-    ) -> Knowledge:
+    def _learn_in_parts(self, knowledge: Knowledge, batch: Transition, targets: Array, moment: Moment) -> Knowledge:
         """The games are independent, so consecutive slices mix as well as shuffled ones, and cost nothing."""
         parts = self.agent.settings.updates
         size = -(-len(targets) // parts)
@@ -76,12 +70,9 @@ class Online(Learner):
             padding = [(0, parts * size - len(field))] + [(0, 0)] * (field.ndim - 1)
             return jnp.pad(field, padding).reshape(parts, size, *field.shape[1:])
 
-        def learn(knowledge: Knowledge, part: tuple[Transition, Array, Array]) -> tuple[Knowledge, None]:
-            steps, targets, start = part
-            return self.agent.learn(
-                knowledge, steps, targets, moment._replace(noise=moment.noise.for_games(start))
-            )[0], None
+        def learn(knowledge: Knowledge, part: tuple[tuple[Transition, Array], Array]) -> tuple[Knowledge, None]:
+            (steps, targets), start = part
+            now = moment._replace(noise=moment.noise.for_games(start))  # the luck that `look_ahead` gave these rows
+            return self.agent.learn(knowledge, steps, targets, now)[0], None
 
-        return jax.lax.scan(
-            learn, knowledge, (*jax.tree.map(split, (batch, targets)), size * jnp.arange(parts))
-        )[0]
+        return jax.lax.scan(learn, knowledge, (jax.tree.map(split, (batch, targets)), size * jnp.arange(parts)))[0]

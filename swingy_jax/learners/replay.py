@@ -36,9 +36,7 @@ class Replay(Learner):
 
     def init(self, example: Transition, noise: Noise) -> LearnerState:
         s = self.agent.settings
-        stored = jax.tree.map(
-            lambda field: jnp.zeros((self.capacity, *field.shape[1:]), field.dtype), example
-        )
+        stored = jax.tree.map(lambda field: jnp.zeros((self.capacity, *field.shape[1:]), field.dtype), example)
         tree = priorities.empty(self.capacity) if s.prioritised else None
         backlog = n_step.no_backlog(example, s.n_step)
         return LearnerState(
@@ -58,9 +56,7 @@ class Replay(Learner):
             real = batch.weight > 0
             batch = batch._replace(weight=batch.weight * importance * started)
             worth, _ = self.agent.look_ahead(knowledge, batch.next_inputs, now)
-            knowledge, errors = self.agent.learn(
-                knowledge, batch, one_step(batch.reward, batch.discount, worth), now
-            )
+            knowledge, errors = self.agent.learn(knowledge, batch, one_step(batch.reward, batch.discount, worth), now)
             if tree is not None:
                 priority = real * (jnp.abs(errors) + _LEAST_ERROR) ** s.priority_exponent
                 tree, highest = priorities.assign(tree, index, priority), jnp.maximum(highest, priority.max())
@@ -69,9 +65,7 @@ class Replay(Learner):
         knowledge, tree, highest = jax.lax.fori_loop(
             0, s.updates, learn, (state.knowledge, buffer.tree, buffer.highest_priority)
         )
-        return LearnerState(
-            self.agent.end_round(knowledge), buffer._replace(tree=tree, highest_priority=highest)
-        )
+        return LearnerState(self.agent.end_round(knowledge), buffer._replace(tree=tree, highest_priority=highest))
 
     def _store(self, buffer: Buffer, transitions: Transition) -> Buffer:
         backlog, steps = n_step.join(buffer.backlog, transitions)
@@ -93,9 +87,9 @@ class Replay(Learner):
         s = self.agent.settings
         noise = moment.noise.spread(s.batch_size)
         if buffer.tree is None:
-            return (
-                noise.bits(Purpose.REPLAY) % jnp.minimum(buffer.seen, self.capacity).astype(jnp.uint32)
-            ).astype(jnp.int32), 1.0
+            return (noise.bits(Purpose.REPLAY) % jnp.minimum(buffer.seen, self.capacity).astype(jnp.uint32)).astype(
+                jnp.int32
+            ), 1.0
         index = priorities.draw(buffer.tree, noise.uniform(Purpose.REPLAY))
         priority = jnp.maximum(buffer.tree[0][index], _LEAST_ERROR)
         exponent = s.importance_exponent + (1 - s.importance_exponent) * moment.progress

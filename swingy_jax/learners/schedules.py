@@ -23,9 +23,9 @@ def decayed(kind: str, start: ArrayLike, final: ArrayLike, span: ArrayLike, prog
     start = jnp.asarray(start, jnp.float32)
     if kind == "constant":
         return start
-    final, share = jnp.minimum(final, start), jnp.minimum(progress / span, 1)
+    share = jnp.minimum(progress / span, 1)
     if kind == "linear":
-        return final + unfused((start - final) * (1 - share))
+        return jnp.asarray(final) + unfused((start - final) * (1 - share))
     return start * jnp.where(start > 0, final / start, 1) ** share
 
 
@@ -42,7 +42,7 @@ def step_size(settings: Settings, moment: Moment, visits: Array | None = None) -
     if s.alpha_decay == "visits":
         assert visits is not None
         falling = s.alpha * s.alpha_visits / (s.alpha_visits + jnp.maximum(visits - 1, 0))
-        step = jnp.maximum(falling, jnp.minimum(s.alpha_final, s.alpha))
+        step = jnp.maximum(falling, s.alpha_final)
     else:
         step = decayed(s.alpha_decay, s.alpha, s.alpha_final, s.alpha_span, moment.progress)
     return jnp.where(moment.active, step, 0)

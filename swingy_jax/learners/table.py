@@ -69,9 +69,7 @@ class Table:
         else:
             before = jax.lax.optimization_barrier(read(visits, _after(errors, index)))
             # A full count steps down instead of up, so it never wraps and still shows the collisions.
-            visits = add(
-                visits, index, jnp.where(before < _MANY_VISITS, 1, -1) * (lesson.weight[:, None] > 0)
-            )
+            visits = add(visits, index, jnp.where(before < _MANY_VISITS, 1, -1) * (lesson.weight[:, None] > 0))
             after = read(visits, index)
             step = jnp.minimum(step_size(self.settings, moment, after), 1 / jnp.abs(after - before))
         change = unfused(step * (lesson.weight * errors / self.tilings)[:, None])

@@ -59,9 +59,7 @@ def one_step(reward: Array, discount: Array, worth: Array) -> Array:
     return reward + unfused(discount * worth)
 
 
-def lambda_returns(
-    steps: Transition, worth: Array, td_lambda: Array | float, after: Array | None = None
-) -> Array:
+def lambda_returns(steps: Transition, worth: Array, td_lambda: Array | float, after: Array | None = None) -> Array:
     """G_t = r + γ ((1 − λ) V(s') + λ G_{t+1}) along the first axis (Peng and Williams 1996).
 
     `worth` is V(s') for each step. Where a game ends the return takes it alone, and so does the last
@@ -70,9 +68,7 @@ def lambda_returns(
 
     def earlier(later: Array, step: tuple[Array, Array, Array, Array]) -> tuple[Array, Array]:
         reward, discount, ended, worth = step
-        total = one_step(
-            reward, discount, jnp.where(ended, worth, worth + unfused(td_lambda * (later - worth)))
-        )
+        total = one_step(reward, discount, jnp.where(ended, worth, worth + unfused(td_lambda * (later - worth))))
         return total, total
 
     last = worth[-1] if after is None else after

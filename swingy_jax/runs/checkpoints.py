@@ -20,9 +20,7 @@ def key_of(record: Record) -> Key:
 
 def keys_in(parts: Iterable[Part]) -> set[Key]:
     books = (part.read(("variant", "seed")) for part in parts)
-    return {
-        key for book in books for key in zip(book["variant"].tolist(), book["seed"].tolist(), strict=True)
-    }
+    return {key for book in books for key in zip(book["variant"].tolist(), book["seed"].tolist(), strict=True)}
 
 
 class Checkpoints:

@@ -38,9 +38,7 @@ def conduct(study: Study, out: Path | None, resume: bool, show_progress: bool) -
     signatures = [signature(variant.settings) for variant in study.variants]
     if out is None:
         if resume or jax.process_count() > 1:
-            raise SwingyError(
-                "resuming, and sharing a study between processes, need a run folder: give --out"
-            )
+            raise SwingyError("resuming, and sharing a study between processes, need a run folder: give --out")
         checkpoints = Checkpoints(None)
         _train(study, recipes, checkpoints, show_progress, stop_requested=lambda: False)
         return Run(study, checkpoints.parts_in_memory(), signatures)
@@ -72,9 +70,7 @@ def _checked_recipes(study: Study, keeps_parameters: bool) -> list[Recipe]:
             recipes.append(recipe := recipe_for(variant.settings, token))
             check_recipe(recipe)
         except SwingyError as error:
-            raise SwingyError(
-                f"variant {variant.name!r}: {error}" if variant.coordinates else str(error)
-            ) from None
+            raise SwingyError(f"variant {variant.name!r}: {error}" if variant.coordinates else str(error)) from None
         curve = 8 * len(tally.COLUMNS) * len(variant.settings.gravities) * (variant.settings.curve_points + 1)
         parameters = bytes_of(state_shapes(recipe).learner.knowledge.weights.parameters)
         kept += 2 * len(study.seeds) * (curve + keeps_parameters * parameters)
@@ -127,9 +123,7 @@ def _deferred_interrupts() -> Iterator[Callable[[], bool]]:
         yield requested.is_set
 
 
-def _cohorts(
-    study: Study, recipes: list[Recipe], checkpoints: Checkpoints
-) -> dict[tuple[Any, ...], list[Job]]:
+def _cohorts(study: Study, recipes: list[Recipe], checkpoints: Checkpoints) -> dict[tuple[Any, ...], list[Job]]:
     """This process's share of what is left, grouped by what a pool's runs must have in common."""
     cohorts: dict[tuple[Any, ...], list[Job]] = {}
     for number, (variant, recipe) in enumerate(zip(study.variants, recipes, strict=True)):

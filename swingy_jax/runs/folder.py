@@ -73,9 +73,7 @@ class Part:
 def by_shape(records: Sequence[Record]) -> list[Record]:
     groups: dict[Any, list[Record]] = {}
     for record in records:
-        groups.setdefault(
-            tuple((name, value.shape, value.dtype) for name, value in record.items()), []
-        ).append(record)
+        groups.setdefault(tuple((name, value.shape, value.dtype) for name, value in record.items()), []).append(record)
     return [stack(group) for group in groups.values()]
 
 
@@ -107,9 +105,7 @@ class Folder:
             scratch.rename(target)  # fails unless the target is missing or an empty folder
         except OSError as error:
             if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR) and target.exists():
-                raise SwingyError(
-                    f"{self.path} already exists; choose another --out, or add --resume"
-                ) from None
+                raise SwingyError(f"{self.path} already exists; choose another --out, or add --resume") from None
             raise SwingyError(f"can't create {self.path}: {error.strerror}") from None
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
@@ -146,14 +142,10 @@ class Folder:
         manifest = self.manifest()
         with _reading(self.path / "run.json"):
             variants = tuple(
-                Variant(
-                    str(entry["name"]), resolve(entry["settings"], strict=False), tuple(entry["coordinates"])
-                )
+                Variant(str(entry["name"]), resolve(entry["settings"], strict=False), tuple(entry["coordinates"]))
                 for entry in manifest["variants"]
             )
-            return Study(
-                manifest["name"], range(manifest["seed"], manifest["seed"] + manifest["seeds"]), variants
-            )
+            return Study(manifest["name"], range(manifest["seed"], manifest["seed"] + manifest["seeds"]), variants)
 
     def finished_parts(self) -> list[Part]:
         return [Part(path) for path in sorted(self.path.glob("checkpoint/finished-*.npz"))]

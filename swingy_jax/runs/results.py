@@ -25,9 +25,7 @@ class Results:
         np.ndarray
     )  # [seeds, points + 1, gravities, tally.COLUMNS]; the last point has the games cut off by the budget
     best: np.ndarray
-    evaluations: (
-        np.ndarray
-    )  # [seeds, occasions, gravities, evaluation.COUNTS]; the last occasion is the final one
+    evaluations: np.ndarray  # [seeds, occasions, gravities, evaluation.COUNTS]; the last occasion is the final one
     diverged: np.ndarray
 
     @property
@@ -97,8 +95,7 @@ class Results:
         columns["diverged_at_tick"] = np.where(self.diverged, self.ticks, np.nan)
         cells = {name: [_plain(value) for value in column.tolist()] for name, column in columns.items()}
         return [
-            {"variant": self.variant.name, "seed": seed}
-            | {name: column[row] for name, column in cells.items()}
+            {"variant": self.variant.name, "seed": seed} | {name: column[row] for name, column in cells.items()}
             for row, seed in enumerate(self.seed.tolist())
         ]
 

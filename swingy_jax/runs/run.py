@@ -43,11 +43,7 @@ def recipe_for(settings: Settings, study: object) -> Recipe:
 
 def check_signature(settings: Settings, recorded: list[float] | None) -> None:
     now = signature(settings)
-    if (
-        recorded
-        and now
-        and not (len(now) == len(recorded) and np.allclose(now, recorded, rtol=1e-4, atol=1e-4))
-    ):
+    if recorded and now and not (len(now) == len(recorded) and np.allclose(now, recorded, rtol=1e-4, atol=1e-4)):
         raise SwingyError(
             f"the features {parts.name_of(settings.features)!r} are not the ones that this run was trained with"
         )
@@ -62,9 +58,7 @@ class Run:
 
     def __repr__(self) -> str:
         where = f" in {self.path}" if self.path else ""
-        return (
-            f"<Run {self.study.name!r}: {len(self.variants)} variant(s) × {len(self.seeds)} seed(s){where}>"
-        )
+        return f"<Run {self.study.name!r}: {len(self.variants)} variant(s) × {len(self.seeds)} seed(s){where}>"
 
     @property
     def variants(self) -> list[str]:
@@ -97,9 +91,7 @@ class Run:
 
     def _index(self, variant: str | None) -> int:
         if variant is None and len(self.variants) > 1:
-            raise SwingyError(
-                f"this run has {len(self.variants)} variants; choose one, such as {self.variants[0]!r}"
-            )
+            raise SwingyError(f"this run has {len(self.variants)} variants; choose one, such as {self.variants[0]!r}")
         if variant is not None and variant not in self.variants:
             raise SwingyError(unknown("variant", variant, self.variants))
         return 0 if variant is None else self.variants.index(variant)
@@ -122,9 +114,7 @@ class Run:
             if seed not in self.seeds:
                 raise SwingyError(f"this run has seeds {self.seeds[0]} to {self.seeds[-1]}, not {seed}")
             if results.diverged[row := self.seeds.index(seed)]:
-                raise SwingyError(
-                    f"seed {seed} diverged at tick {results.ticks[row]:,.0f}, so it has no policy"
-                )
+                raise SwingyError(f"seed {seed} diverged at tick {results.ticks[row]:,.0f}, so it has no policy")
         if results.diverged.all():
             raise SwingyError("every seed diverged, so there is no policy")
         # Resolved again, since the user's own parts may have been registered after the folder was opened.
@@ -132,12 +122,8 @@ class Run:
         check_signature(settings, self.signatures[index])
         recipe, numbers = recipe_for(settings, self), jax.device_put(numbers_of(settings))
         expected = state_shapes(recipe).learner.knowledge.weights.parameters.shape
-        read = functools.lru_cache(maxsize=1)(
-            lambda part: self.parts[part].read(["parameters"])["parameters"]
-        )
-        for seed in sorted(
-            seeds or results.sound().seed.tolist(), key=lambda seed: self._places[index, seed]
-        ):
+        read = functools.lru_cache(maxsize=1)(lambda part: self.parts[part].read(["parameters"])["parameters"])
+        for seed in sorted(seeds or results.sound().seed.tolist(), key=lambda seed: self._places[index, seed]):
             part, row = self._places[index, seed]
             if read(part)[row].shape != expected:
                 raise SwingyError(
@@ -145,9 +131,7 @@ class Run:
                 )
             yield (
                 seed,
-                LearnedPolicy(
-                    jnp.asarray(read(part)[row]), numbers, recipe, settings.rules.replace(max_trees=NO_CAP)
-                ),
+                LearnedPolicy(jnp.asarray(read(part)[row]), numbers, recipe, settings.rules.replace(max_trees=NO_CAP)),
             )
 
     def policy(self, seed: int | None = None, variant: str | None = None) -> LearnedPolicy:

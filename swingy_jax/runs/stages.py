@@ -16,9 +16,7 @@ def policy_at(run: Run, share: float, seed: int, variant: str | None = None) -> 
     budget = max(round(share * getattr(settings, unit)), 1)
     # The schedules still run on the whole budget, which is among the numbers.
     numbers = numbers_of(settings) | ({"games": np.int32(budget)} if settings.games else {})
-    shorter = settings.model_copy(
-        update={unit: budget, "evaluations": 0, "eval_games": 1, "eval_max_trees": 1}
-    )
+    shorter = settings.model_copy(update={unit: budget, "evaluations": 0, "eval_games": 1, "eval_max_trees": 1})
     pool = Pool(final.recipe, shorter, [Job(0, seed, numbers)])
     while not pool.done:
         pool.advance()

@@ -46,11 +46,7 @@ class Study:
         """A file that trains the same study again, whatever becomes of the presets and defaults."""
         each = {variant.name: variant.plain() for variant in self.variants}
         first = next(iter(each.values()))
-        common = {
-            name: value
-            for name, value in first.items()
-            if all(own.get(name) == value for own in each.values())
-        }
+        common = {name: value for name, value in first.items() if all(own.get(name) == value for own in each.values())}
         content = {"name": self.name, "seeds": len(self.seeds), "seed": self.seeds.start, **common}
         if list(each) != [self.name]:
             content["variants"] = {
@@ -126,9 +122,7 @@ def _content(source: Source) -> dict[str, Any]:
 def _name(value: Any) -> str:
     name = str(value)
     if not name.strip() or len(name) > MAX_NAME or not name.isprintable():
-        raise SwingyError(
-            f"a name must be one line of 1 to {MAX_NAME} printable characters, not {name!r:.60}"
-        )
+        raise SwingyError(f"a name must be one line of 1 to {MAX_NAME} printable characters, not {name!r:.60}")
     return name
 
 
@@ -142,6 +136,7 @@ def _grid(value: Any) -> dict[str, list[Any]]:
 
 
 def _label(value: Any) -> str:
+    value = value.item() if hasattr(value, "item") else value
     if isinstance(value, list | tuple):
         return " ".join(map(_label, value))
     return (
@@ -186,6 +181,15 @@ def _merge(layers: list[dict[str, Any]]) -> dict[str, Any]:
     return merged
 
 
+def _refuse_rising(layers: list[dict[str, Any]], settings: Settings) -> None:
+    """A schedule only falls. A preset's floor gives way to a lower start, but one that the user wrote is a mistake."""
+    for start in ("epsilon", "alpha"):
+        final = f"{start}_final"
+        written = [layer[final] for layer in layers if final in layer and not settings.idle(final)]
+        if written and float(written[-1]) > getattr(settings, start) > 0:
+            raise SwingyError(f"{final} can't be above {start}")
+
+
 def _variants(content: dict[str, Any], overrides: dict[str, Any], strict: bool) -> tuple[Variant, ...]:
     variants: dict[str, Variant] = {}
     for coordinates, layers in _expand(content):
@@ -196,6 +200,7 @@ def _variants(content: dict[str, Any], overrides: dict[str, Any], strict: bool) 
             raise SwingyError(f"two variants are both {name!r}")
         try:
             variants[name] = Variant(name, resolve(_merge([*layers, overrides]), strict), coordinates)
+            _refuse_rising([*layers, overrides], variants[name].settings)
         except SwingyError as error:
             raise SwingyError(f"variant {name!r}: {error}" if coordinates else str(error)) from None
     return tuple(variants.values())
@@ -223,9 +228,7 @@ def load_study(
     _refuse_idle(set(given), variants)
     written = {name for _, layers in _expand(content) for layer in layers for name in layer} - {"preset"}
     if idle := {name for name in written if all(variant.settings.idle(name) for variant in variants)}:
-        _refuse_idle(
-            idle, _variants(content, {}, strict) if given else variants
-        )  # unless an option made it so
+        _refuse_idle(idle, _variants(content, {}, strict) if given else variants)  # unless an option made it so
     count = whole_number("seeds", content.get("seeds", seeds), 1, MAX_RUNS)
     first = whole_number("seed", content.get("seed", 0), 0, MAX_SEED - count + 1)
     if count * len(variants) > MAX_RUNS:

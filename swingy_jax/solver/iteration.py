@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 from swingy_jax.errors import SwingyError
-from swingy_jax.solver.problem import HEIGHTS, Problem
+from swingy_jax.solver.problem import Problem
 from swingy_jax.solver.sweep import Value, horizon, sweep
 
 TOLERANCE = 1e-6
@@ -32,9 +32,7 @@ class Settled(NamedTuple):
     first_tick: np.ndarray  # [gaps, actions]
     jumps: np.ndarray  # the greedy policy, as in `Swept`
     sweeps: int
-    residual: (
-        float  # above the tolerance only under rules so loose that a monkey hardly ever forgets its state
-    )
+    residual: float  # above the tolerance only under rules so loose that a monkey hardly ever forgets its state
 
 
 def _first_guess(problem: Problem) -> float:
@@ -95,9 +93,7 @@ def iterate_policies(problem: Problem) -> Settled:
     """
     with jax.enable_x64():
         jumps = np.asarray(
-            sweep(
-                problem, horizon(problem), np.float64(_first_guess(problem)), None, problem.gap_chances
-            ).jumps
+            sweep(problem, horizon(problem), np.float64(_first_guess(problem)), None, problem.gap_chances).jumps
         )
     settled, value, sweeps, tolerance = None, -math.inf, 1, 1e-2
     while True:
@@ -107,8 +103,6 @@ def iterate_policies(problem: Problem) -> Settled:
         if tolerance == TOLERANCE and gained <= TOLERANCE:
             break
         if sweeps > _MOST_SWEEPS:
-            raise SwingyError(
-                f"policy iteration at gravity {problem.gravity} does not settle; use value iteration"
-            )
+            raise SwingyError(f"policy iteration at gravity {problem.gravity} does not settle; use value iteration")
         tolerance = max(TOLERANCE, min(tolerance, gained / 10))
     return settled._replace(sweeps=sweeps)

@@ -101,9 +101,7 @@ class Solution:
         """On the first tick it takes the action that keeps the largest share of the optimum, summed over gravities."""
         shares = sum(optimum.settled.first_tick / (abs(optimum.value) or 1) for optimum in self.optima)
         tables = tuple(jnp.asarray(optimum.settled.jumps) for optimum in self.optima)
-        return OptimalPolicy(
-            tables, jnp.asarray(np.argmax(shares, axis=1), jnp.int32), self.optima, self.rules
-        )
+        return OptimalPolicy(tables, jnp.asarray(np.argmax(shares, axis=1), jnp.int32), self.optima, self.rules)
 
     @functools.cached_property
     def results(self) -> list[dict[str, Any]]:
@@ -114,8 +112,7 @@ class Solution:
             if self.gamma is not None:
                 scored = settle(Problem.at(problem.gravity, self.rules), optimum.settled.jumps).first_tick
                 score = float(
-                    problem.gap_chances
-                    @ scored[np.arange(len(scored)), optimum.settled.first_tick.argmax(axis=1)]
+                    problem.gap_chances @ scored[np.arange(len(scored)), optimum.settled.first_tick.argmax(axis=1)]
                 )
             error = (score + 1) * (optimum.settled.residual + (score + 1) * problem.misjudged_chance)
             row = {"gravity": problem.gravity, "trees_per_death": score, "error_bound": error}
@@ -125,17 +122,9 @@ class Solution:
     def __str__(self) -> str:
         lines = []
         for row in self.results:
-            value = (
-                ""
-                if self.gamma is None
-                else f"best discounted reward {row['value']:.5f}, by a policy that makes "
-            )
+            value = "" if self.gamma is None else f"best discounted reward {row['value']:.5f}, by a policy that makes "
             score, error = row["trees_per_death"], row["error_bound"]
-            caveat = (
-                f"error below {error:.2g}"
-                if error <= score + 1
-                else "so many that only the rough size is meant"
-            )
+            caveat = f"error below {error:.2g}" if error <= score + 1 else "so many that only the rough size is meant"
             lines.append(f"Gravity {row['gravity']}: {value}{score:,.5g} trees per death ({caveat})")
         return "\n".join(lines)
 
@@ -155,9 +144,7 @@ def quick_best_score(gravity: int, rules: Rules, deadline: float) -> float | Non
     """The optimum to three digits, for those who didn't ask for a solve: None if it isn't there by `deadline`."""
     problem = Problem.at(gravity, rules)
     with contextlib.suppress(OutOfTime):
-        return best_value(
-            problem, cached(problem, "quick", lambda: settle(problem, None, _QUICK_TOLERANCE, deadline))
-        )
+        return best_value(problem, cached(problem, "quick", lambda: settle(problem, None, _QUICK_TOLERANCE, deadline)))
     return None
 
 

@@ -33,9 +33,7 @@ class Problem:
     @classmethod
     def at(cls, gravity: int, rules: Rules, gamma: float | None = None) -> "Problem":
         """Rules that can't change the answer are left out, so that equal problems are equal."""
-        rewards = (
-            {} if gamma is None else {name: value for name, value in vars(rules).items() if "reward" in name}
-        )
+        rewards = {} if gamma is None else {name: value for name, value in vars(rules).items() if "reward" in name}
         problem = cls(Rules((gravity,), rules.jump_mean, rules.gap, **rewards), gamma)
         needed, free = 16 * len(problem.gaps) * len(problem.velocities) * HEIGHTS, free_device_memory()
         if needed > free:
@@ -108,8 +106,6 @@ def onward_chances() -> np.ndarray:
         earliest = age + 1 if age > LAST_OBSERVED_AGE else MIN_SPACING
         for spacing in range(earliest, AGES + 1):
             chance = LATE_TREE_CHANCE ** (spacing - earliest) * (1 - LATE_TREE_CHANCE * (spacing < AGES))
-            after = game_rules.turn_to_next_tree(
-                Game(0, 0, age + 1, 0, 0, 0), Draws(0, 0, spacing), died=False
-            )
+            after = game_rules.turn_to_next_tree(Game(0, 0, age + 1, 0, 0, 0), Draws(0, 0, spacing), died=False)
             table[age, after.age if after.age <= age else ENTRY_AGES] += chance
     return table / table.sum(axis=1, keepdims=True)

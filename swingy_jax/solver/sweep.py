@@ -44,12 +44,8 @@ def _action_values(problem: Problem, age: Array | int, gap_bot: Array, later: Va
     reward, cause = game_rules.judge(problem.rules, after)
     reward, gamma = (after.score - before.score, 1.0) if problem.gamma is None else (reward, problem.gamma)
     place = problem.place(after.vel, after.bot)
-    gain, risk = (
-        part.ravel().at[place].get(mode="promise_in_bounds", wrap_negative_indices=False) for part in later
-    )
-    swing = Value(
-        reward + jnp.where(cause > 0, 0, gamma * gain), jnp.where(cause > 0, 1, (1 - gamma) + gamma * risk)
-    )
+    gain, risk = (part.ravel().at[place].get(mode="promise_in_bounds", wrap_negative_indices=False) for part in later)
+    swing = Value(reward + jnp.where(cause > 0, 0, gamma * gain), jnp.where(cause > 0, 1, (1 - gamma) + gamma * risk))
     swing = jax.lax.optimization_barrier(swing)
     # A jump only replaces the velocity, so its value is a mean of the values of swinging at each speed.
     gain, risk = (problem.jump_chances @ part[-len(problem.jump_chances) :] for part in swing)
@@ -65,25 +61,19 @@ def _earlier(
     problem: Problem, worth: Array, gap_bot: Array, follow: Array | None, age: Array | int, later: _Stage
 ) -> _Stage:
     swing, jump = _action_values(problem, age, gap_bot, later.value)
-    better = jax.lax.optimization_barrier(
-        jump.gain[None] - swing.gain > worth * (jump.risk[None] - swing.risk)
-    )
+    better = jax.lax.optimization_barrier(jump.gain[None] - swing.gain > worth * (jump.risk[None] - swing.risk))
     bit = jnp.int32(1) << jnp.int32(age)
     jumping = better if follow is None else (follow & bit) != 0
     value = jax.tree.map(lambda swing, jump: jnp.where(jumping, jump[None], swing), swing, jump)
     return _Stage(value, later.jumps | jnp.where(better, bit, 0))
 
 
-def _past_the_tree(
-    problem: Problem, worth: Array, gap_bot: Array, follow: Array | None, entry: Value
-) -> _Stage:
+def _past_the_tree(problem: Problem, worth: Array, gap_bot: Array, follow: Array | None, entry: Value) -> _Stage:
     """The stage at the scoring age."""
 
     def earlier(done: Array, stage: _Stage) -> _Stage:
         age = AGES - 1 - done
-        return _earlier(
-            problem, worth, gap_bot, follow, age, stage._replace(value=_onward(age, entry, stage.value))
-        )
+        return _earlier(problem, worth, gap_bot, follow, age, stage._replace(value=_onward(age, entry, stage.value)))
 
     stage = _Stage(jax.tree.map(lambda part: part[0], entry), jnp.zeros(entry.gain.shape[1:], jnp.int32))
     stage = jax.lax.fori_loop(0, AGES - LAST_OBSERVED_AGE, earlier, stage)
@@ -136,9 +126,7 @@ def sweep(problem: Problem, entry: Value, worth: Array, follow: Array | None, ch
         )
 
     blank = jnp.zeros((len(chances), 2))
-    empty = Swept(
-        horizon(problem), Value(blank, blank), jnp.zeros((len(chances), *entry.gain.shape[1:]), jnp.int32)
-    )
+    empty = Swept(horizon(problem), Value(blank, blank), jnp.zeros((len(chances), *entry.gain.shape[1:]), jnp.int32))
     return jax.lax.fori_loop(0, jnp.count_nonzero(chances), one_gap, empty)
 
 

@@ -29,9 +29,7 @@ def use_all_cores() -> None:
         raise SwingyError("use_all_cores must be called before anything else uses JAX") from None
 
 
-def join_cluster(
-    coordinator: str | None = None, processes: int | None = None, process_id: int | None = None
-) -> None:
+def join_cluster(coordinator: str | None = None, processes: int | None = None, process_id: int | None = None) -> None:
     """Share the next study with other processes. With no arguments, Slurm or MPI says who they are."""
     try:
         jax.distributed.initialize(
@@ -81,9 +79,7 @@ def by_run(devices: Sequence[Any]) -> NamedSharding:
     return NamedSharding(Mesh(np.array(devices), ("runs",)), PartitionSpec("runs"))
 
 
-def over_runs(
-    function: Callable[..., Any], sharding: NamedSharding, **jit_settings: Any
-) -> Callable[..., Any]:
+def over_runs(function: Callable[..., Any], sharding: NamedSharding, **jit_settings: Any) -> Callable[..., Any]:
     """`function(state, own, shared)` for a pool: all but `shared` get a first axis of runs, split over devices."""
 
     def on_device(state: Any, own: Any, shared: Any) -> Any:
@@ -94,10 +90,6 @@ def over_runs(
         return jax.tree.map(lambda leaf: leaf[None], result)
 
     specs = (sharding.spec, sharding.spec, PartitionSpec())
-    mapped = jax.shard_map(
-        on_device, mesh=sharding.mesh, in_specs=specs, out_specs=sharding.spec, check_vma=False
-    )
+    mapped = jax.shard_map(on_device, mesh=sharding.mesh, in_specs=specs, out_specs=sharding.spec, check_vma=False)
     everywhere = NamedSharding(sharding.mesh, PartitionSpec())
-    return tuned_jit(
-        mapped, in_shardings=(sharding, sharding, everywhere), out_shardings=sharding, **jit_settings
-    )
+    return tuned_jit(mapped, in_shardings=(sharding, sharding, everywhere), out_shardings=sharding, **jit_settings)

@@ -91,13 +91,9 @@ class Loop:
             finished=jnp.zeros(s.parallel_games, jnp.int32) if counting else None,
             fresh=jnp.ones(s.parallel_games, bool) if s.swing_first else None,
         )
-        return RunState(
-            Clock(jnp.uint32(0), jnp.uint32(0)), games, self.learner.init(self._example(world), noise)
-        )
+        return RunState(Clock(jnp.uint32(0), jnp.uint32(0)), games, self.learner.init(self._example(world), noise))
 
-    def advance(
-        self, state: RunState, stretches: Array, count: Array, closing: Array
-    ) -> tuple[RunState, Report]:
+    def advance(self, state: RunState, stretches: Array, count: Array, closing: Array) -> tuple[RunState, Report]:
         """Play the first `count` of `stretches`, which are numbers of rounds.
 
         Under a budget in ticks each stretch gets its own row of counts. Stretch number `closing` is the run's
@@ -107,7 +103,7 @@ class Loop:
         score = jnp.zeros(s.parallel_games, self.world.score_dtype)
         noise = Noise.from_seed(self.seed).at(Purpose.TRAINING)
 
-        def play(state: RunState, tally: Tally, index: Array | int) -> tuple[RunState, Any]:
+        def play(state: RunState, tally: Tally, index: Array) -> tuple[RunState, Any]:
             def round_(_: Array, carry: tuple[RunState, Tally]) -> tuple[RunState, Tally]:
                 return self._round(*carry, noise, index == closing)
 
@@ -126,7 +122,7 @@ class Loop:
             )
             state, curve, best = jax.lax.fori_loop(0, count, play_stretch, (state, *empty))
         else:
-            state, tally = play(state, ByGame.empty(s.curve_points * groups, score), 0)
+            state, tally = play(state, ByGame.empty(s.curve_points * groups, score), jnp.int32(0))
             curve, best = (
                 jnp.stack(tally.columns, axis=-1).reshape(s.curve_points, groups, -1),
                 tally.best.max(),
@@ -171,9 +167,7 @@ class Loop:
         learner = self.learner.update(state.learner, transitions, moment)
         return RunState(state.clock.after(moment.active), games, learner), tally
 
-    def _tick(
-        self, state: RunState, tally: Tally, moment: Moment, last: Array
-    ) -> tuple[Games, Tally, Transition]:
+    def _tick(self, state: RunState, tally: Tally, moment: Moment, last: Array) -> tuple[Games, Tally, Transition]:
         s, games = self.settings, state.games
         live = self._live(games, state.learner.knowledge.healthy)
         inputs, action, weight = self.learner.act(state.learner, self.world.observe(games.world), moment)
@@ -196,7 +190,5 @@ class Loop:
         fresh = None if games.fresh is None else ended
         discount = jnp.where(step.terminated & (not s.bootstrap_from_death), 0, s.gamma).astype(jnp.float32)
         next_inputs = self.learner.agent.encode(step.final_observation)
-        transition = Transition(
-            inputs, action, step.reward, discount, next_inputs, ended, jnp.where(live, weight, 0)
-        )
+        transition = Transition(inputs, action, step.reward, discount, next_inputs, ended, jnp.where(live, weight, 0))
         return Games(world, finished, fresh), tally, transition

@@ -58,7 +58,7 @@ class Pool:
         self.jobs = [jobs[0]] * count  # an empty lane plays on with its last job, and is ignored
         self.busy = np.zeros(count, bool)
         self.state = self.program.blank()
-        self.own: Any = self._own(self.jobs)
+        self.own: Any = None
         # A curve has one more point than is drawn, for the games that the budget cuts off.
         self.books: Record = {
             "curve": np.zeros((count, settings.curve_points + 1, groups, len(tally.COLUMNS))),
@@ -108,20 +108,19 @@ class Pool:
             self._record(lane)
             | {"round": np.array(self.round)}
             | {f"state_{n}": leaf[lane].copy() for n, leaf in enumerate(leaves)}
-            for lane in np.flatnonzero(self.busy)
+            for lane in np.flatnonzero(self.busy).tolist()
         ]
 
-    @staticmethod
-    def _own(jobs: Sequence[Job]) -> Any:
+    def _own(self, jobs: Sequence[Job]) -> Any:
         distinct = list({job.variant: job.numbers for job in jobs}.items())
         place = {variant: index for index, (variant, _) in enumerate(distinct)}
         rows = [place[job.variant] for job in jobs]
         numbers = jax.tree.map(lambda *leaves: np.array(leaves)[rows], *(numbers for _, numbers in distinct))
-        return numbers, np.array([job.seed for job in jobs], np.uint32)
+        return self.program.place((numbers, np.array([job.seed for job in jobs], np.uint32)))
 
     def _fill(self) -> None:
-        lanes = np.flatnonzero(~self.busy)[: len(self.waiting)]
-        if not len(lanes):
+        lanes = np.flatnonzero(~self.busy)[: len(self.waiting)].tolist()
+        if not lanes:
             return
         chosen = ~self.busy
         for lane in lanes:
@@ -141,7 +140,7 @@ class Pool:
                 column[lane] = record[name]
             for number, leaf in enumerate(leaves):
                 leaf[lane] = record[f"state_{number}"]
-        self.state = jax.device_put(structure.unflatten(leaves), self.program.sharding)
+        self.state = self.program.place(jax.tree.unflatten(structure, leaves))
 
     def _play(self, stretches: np.ndarray, closing: int = -1) -> tuple[np.ndarray, np.ndarray]:
         self.state, report = self.program.advance(self.state, self.own, stretches, closing)
@@ -178,9 +177,7 @@ class Pool:
         curve, active = self._play(np.diff(cuts), closing=len(cuts) - 2 if over else -1)
         rows = np.where(cuts[1:] == total, s.curve_points, np.searchsorted(point_ends, cuts[1:]))
         rows, first = np.unique(rows, return_index=True)
-        self.books["curve"][:, rows] += np.add.reduceat(
-            curve[:, : len(cuts) - 1], first, axis=1, dtype=np.float64
-        )
+        self.books["curve"][:, rows] += np.add.reduceat(curve[:, : len(cuts) - 1], first, axis=1, dtype=np.float64)
         for occasion in (number for number, stop in enumerate(stops[:-1]) if stop == self.round):
             counts = self._evaluate(self._parameters, self.own, occasion + 1, -(-s.eval_games // 10))
             self.books["evaluations"][:, occasion] = counts * active[:, None, None]
@@ -211,7 +208,7 @@ class Pool:
         while len(self.unjudged) >= (1 if everything else size):
             batch, self.unjudged = self.unjudged[:size], self.unjudged[size:]
             jobs, records = zip(*batch, *batch[:1] * (size - len(batch)), strict=True)
-            parameters = np.stack([record["parameters"] for record in records])
+            parameters = self.program.place(np.stack([record["parameters"] for record in records]))
             counts = self._evaluate(parameters, self._own(jobs), 0, self.settings.eval_games)
             for (_, record), own_counts in zip(batch, counts, strict=False):
                 record["evaluations"][-1] = own_counts * ~record["diverged"]
@@ -220,9 +217,7 @@ class Pool:
     def _evaluate(self, parameters: Any, own: Any, occasion: int, games: int) -> np.ndarray:
         lanes = evaluation_lanes(self.width, -(-self.settings.eval_games // 10))
         waves = [
-            self.program.evaluate(
-                parameters, own, range(first, first + lanes), occasion, self.settings.eval_max_trees
-            )
+            self.program.evaluate(parameters, own, range(first, first + lanes), occasion, self.settings.eval_max_trees)
             for first in range(0, games, lanes)
         ]
         return evaluation.count(*evaluation.joined(waves, games))

@@ -38,9 +38,7 @@ def _power_of_two(at_least: int) -> int:
 
 @functools.lru_cache(maxsize=256)
 def state_shapes(recipe: Recipe) -> RunState:
-    return jax.eval_shape(
-        lambda numbers: Loop(recipe, numbers, jnp.uint32(0)).start(), numbers_of(recipe.shape)
-    )
+    return jax.eval_shape(lambda numbers: Loop(recipe, numbers, jnp.uint32(0)).start(), numbers_of(recipe.shape))
 
 
 def bytes_of(tree: Any) -> int:
@@ -71,9 +69,7 @@ def check_recipe(recipe: Recipe) -> None:
 @functools.lru_cache(maxsize=256)
 def _trace_a_round(recipe: Recipe) -> None:
     def play(numbers: Numbers, state: RunState) -> Any:
-        return Loop(recipe, numbers, jnp.uint32(0)).advance(
-            state, jnp.ones(1, jnp.int32), jnp.int32(1), jnp.int32(0)
-        )
+        return Loop(recipe, numbers, jnp.uint32(0)).advance(state, jnp.ones(1, jnp.int32), jnp.int32(1), jnp.int32(0))
 
     jax.eval_shape(play, numbers_of(recipe.shape), state_shapes(recipe))
 
@@ -94,7 +90,7 @@ def plan(recipe: Recipe, runs: int) -> tuple[int, int]:
 
 
 class Program:
-    """Each function is compiled when it is first called, and takes (state or parameters, `Own`, what all runs share)."""
+    """Each function is compiled when first called, and takes (state or parameters, `Own`, what all runs share)."""
 
     def __init__(self, recipe: Recipe, device_count: int, width: int) -> None:
         self.recipe, self.lanes = recipe, device_count * width
@@ -106,18 +102,18 @@ class Program:
         )
         self._evaluate_all = devices.over_runs(self._evaluate, self.sharding)
 
+    def place(self, tree: Any) -> Any:
+        """Arrays with a row for each lane, each row on its lane's device."""
+        return jax.device_put(tree, self.sharding)
+
     def blank(self) -> RunState:
-        zeros = jax.tree.map(
-            lambda leaf: np.zeros((self.lanes, *leaf.shape), leaf.dtype), state_shapes(self.recipe)
-        )
-        return jax.device_put(zeros, self.sharding)
+        shapes = state_shapes(self.recipe)
+        return self.place(jax.tree.map(lambda leaf: np.zeros((self.lanes, *leaf.shape), leaf.dtype), shapes))
 
     def restart(self, state: RunState, own: Own, chosen: np.ndarray) -> RunState:
-        return self._restart_all(state, (own, chosen), None)
+        return self._restart_all(state, (own, self.place(chosen)), None)
 
-    def advance(
-        self, state: RunState, own: Own, stretches: np.ndarray, closing: int
-    ) -> tuple[RunState, Report]:
+    def advance(self, state: RunState, own: Own, stretches: np.ndarray, closing: int) -> tuple[RunState, Report]:
         padded = np.pad(stretches.astype(np.int32), (0, MAX_STRETCHES - len(stretches)))
         return self._advance_all(state, own, (padded, np.int32(len(stretches)), np.int32(closing)))
 
@@ -128,9 +124,7 @@ class Program:
     def _restart(self, state: RunState, own: tuple[Own, Array], _: None) -> RunState:
         return where_games(own[1], Loop(self.recipe, *own[0]).start(), state)
 
-    def _advance(
-        self, state: RunState, own: Own, shared: tuple[Array, Array, Array]
-    ) -> tuple[RunState, Report]:
+    def _advance(self, state: RunState, own: Own, shared: tuple[Array, Array, Array]) -> tuple[RunState, Report]:
         return Loop(self.recipe, *own).advance(state, *shared)
 
     def _evaluate(self, parameters: Array, own: Own, shared: tuple[Array, Array, Array]) -> Played:
@@ -140,9 +134,7 @@ class Program:
 
         def at_gravity(gravity: Array) -> Played:
             world = self.recipe.world(numbers | {"gravities": (gravity,), "max_trees": cap}, training=False)
-            return evaluation.play_out(
-                world, policy, evaluation.evaluation_noise(seed, occasion, gravity), games
-            )
+            return evaluation.play_out(world, policy, evaluation.evaluation_noise(seed, occasion, gravity), games)
 
         return jax.lax.map(at_gravity, jnp.stack(numbers["gravities"][: self.recipe.world(numbers).groups]))
 

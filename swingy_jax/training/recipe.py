@@ -53,9 +53,7 @@ def numbers_of(settings: Settings) -> Numbers:
     if settings.epsilon_decay == "constant":
         values["epsilon_final"] = settings.epsilon
     values["budget"] = float(settings.games or round_count(settings))
-    numbers = jax.tree.map(
-        lambda value: np.int32(value) if isinstance(value, int) else np.float32(value), values
-    )
+    numbers = jax.tree.map(lambda value: np.int32(value) if isinstance(value, int) else np.float32(value), values)
     return numbers | {"jumps": jump_table(settings.jump_mean)}
 
 
@@ -73,9 +71,7 @@ class Recipe:
         blanks: dict[str, Any] = {name: Settings.model_fields[name].default for name in _TRACED + _HOST_ONLY}
         blanks |= {name: 1 for name in _TRACED_IF_ON if getattr(settings, name)}
         blanks["gravities"] = tuple(range(1, len(settings.gravities) + 1))
-        if (
-            settings.epsilon_decay == "constant"
-        ):  # a level line, so that it can share a program with falling ones
+        if settings.epsilon_decay == "constant":  # a level line, so that it can share a program with falling ones
             blanks["epsilon_decay"] = "linear"
         shape = settings.model_copy(update=blanks)
         own = [name for name in (*BUILT_IN, "follow") if not isinstance(getattr(shape, name), str | None)]
@@ -87,26 +83,18 @@ class Recipe:
         return pixels.STACKED if self.shape.features == "pixels" else 1
 
     def fill(self, numbers: Numbers) -> Settings:
-        return self.shape.model_copy(
-            update={name: numbers[name] for name in numbers.keys() - {"budget", "jumps"}}
-        )
+        return self.shape.model_copy(update={name: numbers[name] for name in numbers.keys() - {"budget", "jumps"}})
 
     def world(self, numbers: Numbers, training: bool = True) -> World:
         if not self.shape.on_swingy:
             return Foreign(self.shape.env)
         rules = Rules(**{name: numbers[name] for name in LIMITS if name in numbers})
-        return with_history(
-            Jungle(rules, numbers["jumps"], training and self.shape.swing_first), self.history
-        )
+        return with_history(Jungle(rules, numbers["jumps"], training and self.shape.swing_first), self.history)
 
     def agent(self, numbers: Numbers) -> Agent:
         settings, world = self.fill(numbers), self.world(numbers)
         outputs = output_count(settings, world.actions)
-        function = (
-            self._table(settings, outputs)
-            if settings.sparse
-            else self._approximator(settings, world, outputs)
-        )
+        function = self._table(settings, outputs) if settings.sparse else self._approximator(settings, world, outputs)
         return Agent(settings, function, world.actions, settings.follow)
 
     def learner(self, numbers: Numbers) -> Learner:
@@ -117,9 +105,7 @@ class Recipe:
         tilings = 1 if settings.model == "table" else settings.tilings
         count = self.features.cell_count(len(settings.gravities), tilings)
         if count * outputs > MAX_CELLS:
-            raise SwingyError(
-                f"the table would hold {count * outputs:,} values, over {MAX_CELLS:,}; use fewer bins"
-            )
+            raise SwingyError(f"the table would hold {count * outputs:,} values, over {MAX_CELLS:,}; use fewer bins")
         cells = functools.partial(self.features.cells, gravities=settings.gravities, tilings=tilings)
         return Table(settings, cells, count, tilings, outputs)
 
@@ -161,11 +147,7 @@ class LearnedPolicy(Policy):
     def __call__(self, observations: Array) -> Array:
         observations = jnp.asarray(observations, jnp.float32)
         actions = _apply(self, "preferred", observations)
-        return (
-            jnp.where(observations[..., -1] == 0, SWING, actions)
-            if self.recipe.shape.swing_first
-            else actions
-        )
+        return jnp.where(observations[..., -1] == 0, SWING, actions) if self.recipe.shape.swing_first else actions
 
     def values(self, observations: Array) -> Array:
         return _apply(self, "values", jnp.asarray(observations, jnp.float32))

@@ -26,22 +26,16 @@ class ByTick(NamedTuple):
     def add(self, step: Step, counted: Array) -> "ByTick":
         # Worked out once here, or each count would work it out again.
         place, score = jax.lax.optimization_barrier((jnp.where(counted, step.group, -1), step.score))
-        entries = (1, step.terminated, score)
+        entries: tuple[Array | int, ...] = (1, step.terminated, score)
         counts = [
-            [
-                total + jnp.where(place == group, entry, 0)
-                for total, entry in zip(totals, entries, strict=True)
-            ]
+            [total + jnp.where(place == group, entry, 0) for total, entry in zip(totals, entries, strict=True)]
             for group, totals in enumerate(self.counts)
         ]
         return ByTick(counts, jnp.where(place >= 0, jnp.maximum(self.best, score), self.best))
 
     def point(self, ticks: Array) -> Array:
         """[groups, COLUMNS], with all the `ticks` in the first group."""
-        rows = [
-            [ticks * (group == 0), *(total.sum() for total in totals)]
-            for group, totals in enumerate(self.counts)
-        ]
+        rows = [[ticks * (group == 0), *(total.sum() for total in totals)] for group, totals in enumerate(self.counts)]
         return jnp.array(rows, self.best.dtype)
 
 

@@ -1,0 +1,31 @@
+# `make train` and `make test` each set up all that they need, in a virtual environment.
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+# The newest Python that works and is 3.11 or later. Newer ones get a faster JAX.
+PYTHON ?= $(shell for python in $$(seq -f python3.%g 11 30) python3 python "$${PYENV_ROOT:-$$HOME/.pyenv}"/versions/3.*/bin/python; do \
+	"$$python" -c 'import ensurepip, sys, sysconfig; v = sys.version_info; \
+	v >= (3, 11) and v.releaselevel == "final" and not sysconfig.get_config_var("Py_GIL_DISABLED") and print(v.minor, sys.executable)' 2>/dev/null; \
+	done | sort -n | tail -n 1 | cut -d ' ' -f 2-)
+
+.PHONY: train install test lint
+
+train: install
+	$(BIN)/swingy train $(ARGS)
+
+install: $(VENV)/installed
+
+test: install
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(VENV)/installed: pyproject.toml
+	@test -x $(BIN)/python || { python="$(PYTHON)"; \
+	test -n "$$python" || { echo "Swingy JAX needs Python 3.11 or later, with its venv module." >&2; exit 1; }; \
+	echo "Setting up $(VENV) with $$python"; "$$python" -m venv $(VENV); }
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@

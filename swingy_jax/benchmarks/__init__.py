@@ -1,0 +1,93 @@
+"""`bench`: this machine's speed, each figure beside a baseline that is timed in the same run."""
+
+import dataclasses
+import json
+import subprocess
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+from swingy_jax.errors import SwingyError
+
+# name, the case that is timed, the case that it is held against, and the ratio that is aimed for
+_ROWS = [
+    ("sj.rollout, 4,096 games", "rollout", "C simulation", 3),
+    ("sj.train, 256 tabular seeds", "separate tables", "C learners", 1.5),
+    ("sj.train, one table for 1,024 games", "shared table", "C learners", 0.5),
+    ("sj.train, one seed, one game", "one game", "C learners", 10 / 86),
+    ("the same 256 seeds on every core", "separate tables, all cores", "separate tables", None),
+    ("env.step under vmap and scan", "env.step", None, None),
+    ("sj.train, preset dqn", "dqn", None, None),
+    ("sj.train, preset best", "best", None, None),
+    ("the course's class", "course's class", "C simulation", 215e3 / 130e6),
+    ("gymnasium.make", "gymnasium", "CartPole", 1),
+    ("gymnasium.make_vec, 4,096 games", "gymnasium vector", "vector CartPole", 2),
+    ("GIF export", "gif", "real time", 10),
+    ("MP4 export", "mp4", "real time", 10),
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class Benchmark:
+    machine: dict[str, Any]
+    results: list[dict[str, Any]]
+
+    def to_json(self) -> dict[str, Any]:
+        return self.machine | {"results": self.results}
+
+    def __str__(self) -> str:
+        from swingy_jax.analysis.tables import number, plain
+
+        def rate(value: float | None) -> str:
+            return "" if value is None else tqdm.format_sizeof(value)
+
+        table = [["ticks a second on one core", "rate", "compile", "baseline", "its rate", "ratio", "target"]]
+        for row in self.results:
+            compiling = "" if row["compile_seconds"] is None else f"{row['compile_seconds']:.1f} s"
+            ratios = ("" if row[name] is None else number(row[name]) for name in ("ratio", "target"))
+            table.append(
+                [
+                    row["name"],
+                    rate(row["ticks_per_second"]),
+                    compiling,
+                    row["baseline"] or "",
+                    rate(row["baseline_ticks_per_second"]),
+                    *ratios,
+                ]
+            )
+        hardware, versions = self.machine["hardware"], self.machine["versions"]
+        lines = [
+            f"{hardware['processor']}, {hardware['cores']} cores, {hardware['system']}; devices: {hardware['devices']}"
+        ]
+        lines += [", ".join(f"{name} {version}" for name, version in versions.items()), "", plain(table)]
+        if any(row["baseline"] and row["ratio"] is None for row in self.results):
+            lines.append("The C baselines need a C compiler, `cc`.")
+        return "\n".join(lines)
+
+
+def _measure(cores: str, bar: tqdm) -> dict[str, Any]:
+    """In a process of its own, since JAX fixes its devices and threads when it starts."""
+    found: dict[str, Any] = {}
+    with subprocess.Popen(
+        [sys.executable, "-m", "swingy_jax.benchmarks", cores], stdout=subprocess.PIPE, text=True
+    ) as worker:
+        for line in worker.stdout or ():
+            found |= json.loads(line)
+            bar.update()
+    if worker.returncode:
+        raise SwingyError(f"the benchmark stopped with code {worker.returncode}")
+    return found
+
+
+def bench(progress: bool = False) -> Benchmark:
+    with tqdm(desc="timing", unit="case", disable=not progress, leave=False) as bar:
+        found = _measure("one", bar) | _measure("all", bar)
+    results = []
+    for name, case, baseline, target in _ROWS:
+        (rate, compiling), (against, _) = found[case], found.get(baseline or "", (None, None))
+        row = {"name": name, "ticks_per_second": rate, "compile_seconds": compiling, "baseline": baseline}
+        results.append(
+            row | {"baseline_ticks_per_second": against, "ratio": against and rate / against, "target": target}
+        )
+    return Benchmark(found["machine"], results)

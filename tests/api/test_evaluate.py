@@ -1,0 +1,63 @@
+import json
+
+import numpy as np
+import pytest
+
+import swingy_jax as sj
+from helpers import fixed_rule, random_mdp
+from swingy_jax.api import evaluating
+
+
+def test_evaluation_ends_when_nothing_dies_and_gives_a_lower_bound():
+    (result,) = sj.evaluate("optimal", gravity=4, games=10, max_trees=30).results
+    assert (result["deaths"], result["cut_off"], result["mean"], result["max"], result["lower_bound"]) == (
+        0,
+        10,
+        30,
+        30,
+        True,
+    )
+    assert result["trees_per_death"] == pytest.approx(100, rel=0.01)
+    assert result["interval"][1] is result["share_of_optimum"] is None
+
+
+def test_by_hand_for_a_monkey_that_only_swings():
+    (result,) = sj.evaluate(lambda seen: 0, gravity=4, games=50).results
+    assert result["causes"] == {"floor": 50, "ceiling": 0, "lower trunk": 0, "upper trunk": 0}
+    assert (result["trees_per_death"], result["median"], result["games"]) == (0, 0, 50)
+
+
+def test_every_game_counts_however_many_are_played_at_once(monkeypatch):
+    """Taking the first games to finish would make the figure depend on the batch."""
+    wide = sj.evaluate(fixed_rule, games=300, max_trees=200)
+    monkeypatch.setattr(evaluating, "evaluation_lanes", lambda runs, games: 7)
+    assert sj.evaluate(fixed_rule, games=300, max_trees=200) == wide
+    assert sj.evaluate(fixed_rule, games=300, max_trees=200, game_seed=1) != wide
+    assert wide.results[0]["share_of_optimum"] == pytest.approx(wide.results[0]["trees_per_death"] / 22.323, rel=0.01)
+
+
+def test_a_run_is_judged_on_all_its_seeds_and_exactly_within_the_interval(small_run):
+    both = sj.evaluate(small_run.path, gravity=1, games=20_000).results[0]
+    assert [entry["seed"] for entry in both["seeds"]] == [3, 4]
+    assert both["trees_per_death"] == pytest.approx(np.median([entry["trees_per_death"] for entry in both["seeds"]]))
+    exact = sj.evaluate(small_run.path, gravity=1, seed=4, exact=True)
+    low, high = both["seeds"][1]["interval"]
+    assert low < exact.results[0]["trees_per_death"] < high
+    assert "(exact)" in str(exact)
+
+
+def test_a_policy_is_judged_under_the_rules_that_it_learned():
+    run = sj.train({"ticks": 1000, "gravities": [2, 3], "gap": 300})
+    assert [result["gravity"] for result in sj.evaluate(run.policy(), games=5).results] == [2, 3]
+    assert sj.record(run, games=1).tracks[0].gap == 300
+
+
+def test_another_environment_gets_its_mean_return():
+    mdp = random_mdp()
+    run = sj.train({"env": mdp, "ticks": 50_000, "epsilon": 0.5, "gamma": 1, "alpha": 0.01})
+    judged = sj.evaluate(run, games=20_000)
+    assert judged.results[0]["mean"] == pytest.approx(mdp.values(1).max(axis=1).mean(), abs=0.1)
+    assert "trees" not in str(judged)
+    json.dumps(judged.to_json(), allow_nan=False)
+    with pytest.raises(sj.SwingyError, match="another environment"):
+        sj.record(run)

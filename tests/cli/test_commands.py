@@ -1,0 +1,154 @@
+import json
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from helpers import SWINGY, swingy
+from swingy_jax.benchmarks import _ROWS, Benchmark, bench, cases
+from swingy_jax.cli import common, main
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    """Runs in this process, where JAX has already started."""
+    monkeypatch.setattr(common, "_set_up_jax", lambda: None)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+def test_train_as_a_new_user_would_and_again_without_compiling(monkeypatch):
+    first = swingy("train", "--ticks", "2e6")
+    assert first.returncode == 0, first.stderr
+    assert re.search(r"Gravity 1: [\d.]+ \(.*\) trees per death.*\nGravity 4: ", first.stdout)
+    assert all(line.startswith("tabular on ") for line in first.stderr.splitlines() if line)
+    assert "100%" in first.stderr
+    assert {path.name for path in Path("runs/tabular-1").iterdir()} == {
+        "config.toml",
+        "run.json",
+        "checkpoint",
+        "summary.csv",
+        "curve.png",
+        "policy.gif",
+    }
+    monkeypatch.setenv("JAX_EXPLAIN_CACHE_MISSES", "1")
+    second = swingy("train", "--ticks", "2e6", "--no-pictures")
+    assert second.stdout.splitlines()[:2] == first.stdout.splitlines()[:2]
+    assert "TRACING CACHE MISS" in second.stderr
+    assert "PERSISTENT COMPILATION CACHE MISS" not in second.stderr
+
+
+def test_ctrl_c_saves_and_says_how_to_go_on():
+    with subprocess.Popen(
+        [*SWINGY, "train", "first-100", "--ticks", "1e12", "--out", "my run"],
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        process.stderr.read(1)  # the progress bar is up
+        time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+        printed = process.communicate(timeout=100)[1]
+    assert process.returncode == 130
+    assert "swingy train --resume --out 'my run'" in printed
+    assert "Traceback" not in printed
+    assert list(Path("my run").glob("checkpoint/unfinished*"))
+
+
+def test_json_is_all_that_is_printed(command, small_run):
+    for arguments in (
+        ["eval", small_run.path, "--games", "1e2"],
+        ["eval", "OPTIMAL", "--games", 8, "--max-trees", 9],
+        ["solve"],
+    ):
+        code, printed, _ = command(*arguments, "--json")
+        assert code == 0
+        assert [(entry["gravity"], entry["trees_per_death"] > 0) for entry in json.loads(printed)["results"]] == [
+            (1, True),
+            (4, True),
+        ]
+
+
+def test_text_output_and_the_other_commands(command, small_run):
+    assert "22.323 trees per death" in command("solve", "--gravity", 1)[1]
+    assert re.search(
+        r"of optimum.*causes\nfirst-100 +1 .*%.*cap 1,000.*upper trunk", command("eval", small_run.path)[1]
+    )
+    assert (
+        "at gravity 4"
+        in command("replay", small_run.path, "--seed", 4, "--gravity", 4, "--out", "a.png", "--overlays", "none")[1]
+    )
+    assert "Wrote map.png" in command("map", "optimal")[1]
+    assert "--epsilon-decay" in command("train", "--help")[1]
+
+
+def test_options_are_settings_and_a_plugin_brings_parts(command):
+    Path("mine.py").write_text("import swingy_jax as sj\nsj.register(lambda seen: seen[..., 5], 'Altitude')")
+    Path("study.toml").write_text('features = "altitude"\ngames = 5\n[grid]\nalpha = [0.1, 0.2]')
+    options = [
+        "--plugin",
+        "mine.py",
+        "--seeds",
+        2,
+        "--gravities",
+        "1,2",
+        "--max_trees",
+        "1e1",
+        "--swing-first",
+        "--no-pictures",
+    ]
+    code, printed, _ = command("sweep", "study.toml", *options)
+    assert code == 0
+    assert "gravity 2" in printed
+    assert "Too few seeds" in printed
+    config = Path("runs/study-1/config.toml").read_text()
+    assert all(line in config for line in ('features = "altitude"', "max_trees = 10", "swing_first = true"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train", "--alpah", 1], "--alpha"),
+        (["train", "--gamma", "nan"], "gamma"),
+        (["train", "--seeds", "1.5"], "whole number"),
+        (["train", "--resume"], "--out"),
+        (["train", "--parallel-games", "1e9"], "parallel_games"),
+        (["train", "dqm"], "did you mean 'dqn'"),
+        (["trian"], "train"),
+        (["sweep"], "FILE.toml"),
+        (["eval", "nowhere"], "does not exist"),
+        (["eval", "."], "not a run folder"),
+        (["eval", "optimal", "--games", 0], "games"),
+        (["solve", "--gravity", 99], "gravities"),
+        (["replay", "optimal"], "--out"),
+        (["play"], "no display"),
+        (["report", "optimal"], "optimal"),
+    ],
+)
+def test_bad_input_gets_one_line(command, arguments, message):
+    code, printed, complaint = command(*arguments)
+    assert (code, printed, complaint.count("\n")) == (2, "", 1)
+    assert message in complaint
+    assert not list(Path().iterdir())
+
+
+def test_the_benchmark_counts_real_ticks_and_holds_each_case_against_its_baseline(monkeypatch):
+    assert cases.training({}, seeds=2, ticks=100)() == 200
+    assert cases.gymnasium_vector("SwingyMonkey-v0", 3, 4)() == 12
+    assert cases.course_class(50) >= 50
+    found = {case: (10.0 * number, 1.0) for number, (_, case, _, _) in enumerate(_ROWS, 1)} | {
+        "C learners": (8.0, None)
+    }
+    machine = cases.describe_machine()
+    monkeypatch.setattr("swingy_jax.benchmarks._measure", lambda cores, bar: found | {"machine": machine})
+    result = bench()
+    assert isinstance(result, Benchmark)
+    assert [row["ratio"] for row in result.results[:5]] == [None, 2.5, 3.75, 5, 2.5]
+    assert "C compiler" in str(result)

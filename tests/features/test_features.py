@@ -1,0 +1,94 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import swingy_jax as sj
+from swingy_jax.features import pixels
+from swingy_jax.features.choosing import choose_features
+from swingy_jax.features.sets import SETS, FreeFall
+from swingy_jax.settings import BUILT_IN, resolve
+
+
+@pytest.fixture(scope="module")
+def seen(recorded_games):
+    return np.array(
+        [[*row[1:], game["gravity"]] for game in recorded_games for row in game["observations"]], np.float32
+    )
+
+
+@pytest.mark.parametrize("name", ["standard", "engineered"])
+def test_the_reports_cells_are_its_features_truncated_toward_zero(seen, name):
+    seen = seen[seen[:, 0] > -200]
+    cells = np.asarray(jax.jit(lambda batch: SETS[name].cells(batch, (1, 4), 1))(seen))[:, 0]
+    keys = []
+    for dist, gap_top, gap_bot, vel, top, bot, gravity in seen.tolist():
+        features = (dist, gap_bot, vel, bot) if name == "standard" else (dist, gap_top - top, vel, bot - gap_bot)
+        keys.append((*(int(feature / 50) for feature in features), gravity))
+    assert len(set(keys)) == len(set(cells)) == len(set(zip(keys, cells, strict=True))) > 100
+
+
+def test_free_fall_margins_are_those_of_a_plain_loop(seen):
+    margins = np.stack(FreeFall.of(jnp.asarray(seen)), axis=-1)
+    for (dist, gap_top, gap_bot, vel, _, bot, gravity), found in zip(seen[::7].tolist(), margins[::7], strict=True):
+        age, heights = (485 - int(dist)) // 25, {}
+        for later in range(age + 1, age + 60):
+            bot, vel = bot + vel, vel - gravity
+            heights[later] = bot
+        inside = [heights[later] for later in range(11, 18) if later in heights]
+        trunk = [inside[0] - gap_bot, inside[-1] - gap_bot, gap_top - 57 - max(inside)] if inside else [0, 0, 0]
+        assert found.tolist() == [
+            heights[age + 1] - gap_bot * (10 <= age < 17),
+            *trunk,
+            343 - max(heights.values()),
+        ]
+
+
+@pytest.mark.parametrize("tilings", [1, 4])
+def test_cells_are_in_bounds_whatever_is_seen(tilings):
+    wild = jnp.array([[value] * 7 for value in (np.nan, np.inf, -np.inf, 1e30, -1e30, 0)])
+    for features in SETS.values():
+        if (count := features.cell_count(2, tilings)) < 2**28:
+            cells = features.cells(wild, (1, 4), tilings)
+            assert 0 <= cells.min() <= cells.max() < count
+
+
+def test_nearer_points_share_more_tiles():
+    line = sj.Features(lambda x: x, [0], [8], [2])
+    cells = np.asarray(line.cells(jnp.arange(6.0)[:, None], (), 4))
+    assert (cells == cells[0]).sum(axis=1).tolist() == [4, 3, 2, 1, 0, 0]
+    assert len(set(cells[0])) == 4
+
+
+def test_a_plain_function_gets_a_bin_for_each_whole_value_and_equal_bins_otherwise():
+    features = choose_features(
+        resolve({"features": lambda seen: [seen[..., 0] // 100, seen[..., 5], seen[..., 6] > 1]})
+    )
+    assert list(zip(features.low, features.high, features.bins, strict=True)) == [
+        (-2, 5, 7),
+        (0, 343, 12),
+        (0, 2, 2),
+    ]
+    assert features.scaled(jnp.array([0, 0, 0, 0, 0, 343.0, 0]))[1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "function", [lambda seen: seen[0], lambda seen: 1 / seen[..., 3], lambda seen: int(seen[..., 0])]
+)
+def test_a_faulty_feature_function_is_refused(function):
+    with pytest.raises(sj.SwingyError, match="feature"):
+        choose_features(resolve({"features": function}))
+
+
+def test_every_named_set_exists():
+    assert set(BUILT_IN["features"]) == {*SETS, "observation", "pixels"}
+
+
+def test_a_frame_covers_the_areas_that_collide():
+    frame = np.asarray(pixels.draw(jnp.array([335.0, 250, 50, 0, 158, 101, 1])))
+    area = (400 / pixels.ROWS) * (600 / pixels.COLUMNS)
+    assert frame[frame > 0].sum() * area == pytest.approx(62 * 57, rel=1e-4)
+    assert -frame[frame < 0].sum() * area == pytest.approx(115 * 200, rel=1e-4)
+    assert frame[8:13, 7:9].min() > 0
+    assert (frame[:4, 13] == -1).all()
+    assert not frame[4:20, 12:].any()

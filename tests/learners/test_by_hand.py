@@ -1,0 +1,268 @@
+"""Single updates, against the lecture's numbers and against plain loops."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from helpers import Bench
+from swingy_jax.learners import exploration, priorities, schedules
+from swingy_jax.learners.targets import RULES, NextState
+
+ROVER_REWARDS = np.array([[1, 0, 0, 0, 0, 0, 10], [0, 0, 0, 0, 0, 0, 5]]).T
+# (s3, a1, 0, s2, a2, 0, s3, a1, 0, s2, a2, 0, s1, a1, 1, terminal), counted from 0
+ROVER_GAME = [(2, 0, 0, 1), (1, 1, 0, 2), (2, 0, 0, 1), (1, 1, 0, 0), (0, 0, 1, 0)]
+
+
+def play(bench, steps, **ending):
+    for step in steps[:-1]:
+        bench.feed(*step)
+    bench.feed(*steps[-1], **ending)
+
+
+def test_mars_rover_q_learning_gives_5():
+    rover = Bench(7, alpha=0.5, gamma=1, epsilon=1)
+    rover.set_table(ROVER_REWARDS)
+    rover.feed(5, 0, 0, 6)
+    assert rover.values[5, 0] == 5
+
+
+def test_mars_rover_sarsa_gives_2_5_when_it_goes_on_to_take_the_second_action():
+    rover, outcomes = Bench(7, target="sarsa", alpha=0.5, gamma=1, epsilon=1), set()
+    for _ in range(12):
+        rover.set_table(ROVER_REWARDS)
+        rover.feed(5, 0, 0, 6)
+        taken = rover.learner.act(rover.state, rover.observations(6), rover.moment()).action
+        outcomes.add((int(taken[0]), float(rover.values[5, 0])))
+    assert outcomes == {(1, 2.5), (0, 5)}
+
+
+def test_mars_rover_first_visit_monte_carlo_and_the_five_sixths():
+    rover = Bench(7, target="monte-carlo-first", alpha=1, alpha_decay="visits", gamma=1)
+    play(rover, ROVER_GAME, died=True)
+    assert rover.values.T.tolist() == [[1, 0, 1, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0, 0]]
+    greedy = exploration.greedy(jnp.asarray(rover.values))
+    assert greedy[:3].tolist() == [0, 1, 0]
+    assert exploration.chances(greedy, 2, 1 / 3)[0, 0] == pytest.approx(5 / 6)
+
+
+@pytest.mark.parametrize("target", ["monte-carlo", "monte-carlo-first"])
+def test_monte_carlo_is_the_mean_of_the_returns_that_a_plain_loop_finds(target):
+    random, bench, returns = (
+        np.random.default_rng(0),
+        Bench(9, target=target, alpha=1, alpha_decay="visits", gamma=0.9),
+        {},
+    )
+    for length in (1, 15, 16, 17, 50):
+        steps = [(*random.integers([9, 2]).tolist(), random.normal(), 0) for _ in range(length)]
+        play(bench, steps, died=True)
+        pairs = [step[:2] for step in steps]
+        for start, pair in enumerate(pairs):
+            if target == "monte-carlo" or pair not in pairs[:start]:
+                returns.setdefault(pair, []).append(sum(0.9**k * step[2] for k, step in enumerate(steps[start:])))
+    for pair, own in returns.items():
+        assert bench.values[pair] == pytest.approx(np.mean(own), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("horizon", "ending", "first"),
+    [(9, {"died": True}, 2), (9, {"cut_off": True}, 4), (2, {}, 4), (9, {}, 0)],
+)
+def test_monte_carlo_finishes_a_cut_off_game_with_its_estimate(horizon, ending, first):
+    bench = Bench(3, target="monte-carlo", alpha=1, gamma=0.5, horizon=horizon)
+    bench.set_table([[0, 0], [0, 0], [3, 8]])
+    play(bench, [(0, 0, 1, 1), (1, 0, 2, 2)], **ending)
+    assert bench.values[0, 0] == first
+
+
+def test_target_rules():
+    after = NextState(jnp.array([[1.0, 5]]), jnp.array([[3.0, 2]]), jnp.array([0]), jnp.array([[0.25, 0.75]]))
+    found = {name: float(rule(after)[0]) for name, rule in RULES.items()}
+    assert found == {"q-learning": 5, "sarsa": 1, "expected-sarsa": 4, "double": 1}
+
+
+def test_double_q_updates_one_twin_from_the_other():
+    bench, outcomes = Bench(2, target="double", alpha=1, gamma=1), set()
+    for _ in range(12):
+        bench.set_table([[0, 0, 0, 0], [9, 1, 2, 7]])
+        bench.feed(0, 1, 0, 1)
+        outcomes.add(tuple(bench.state.knowledge.weights.parameters[:4].tolist()))
+    assert outcomes == {(0, 2, 0, 0), (0, 0, 0, 1)}
+
+
+@pytest.mark.parametrize("games", [1, 2, 7, 300, 65_536])
+@pytest.mark.parametrize("decay", ["constant", "visits"])
+def test_colliding_updates_follow_the_stated_rule(games, decay):
+    random, bench = (
+        np.random.default_rng(games),
+        Bench(5, parallel_games=games, alpha=0.3, alpha_decay=decay, gamma=0.9),
+    )
+    table, visits = np.zeros((5, 2)), np.zeros((5, 2))
+    for _ in range(4):
+        state, action, after = random.integers([[5], [2], [5]], size=(3, games))
+        reward, died = random.normal(size=games), random.random(games) < 0.2
+        bench.feed(state, action, reward, after, died=died)
+        errors = {}
+        for s, a, r, s_next, dead in zip(state, action, reward, after, died, strict=True):
+            errors.setdefault((s, a), []).append(r + 0.9 * (not dead) * max(table[s_next]) - table[s, a])
+        for cell, own in errors.items():
+            visits[cell] += len(own)
+            table[cell] += min(0.3 / (visits[cell] if decay == "visits" else 1), 1 / len(own)) * sum(own)
+        np.testing.assert_allclose(bench.values, table, atol=1e-5)
+
+
+def test_a_full_visit_count_neither_wraps_nor_hides_collisions():
+    bench = Bench(1, parallel_games=4, alpha=1, gamma=0)
+    knowledge = bench.state.knowledge
+    weights = knowledge.weights._replace(statistics=jnp.full(2, 2**30 - 2))
+    bench.state = bench.state._replace(knowledge=knowledge._replace(weights=weights))
+    for reward in (3.0, 5.0, 7.0):
+        bench.feed([0] * 4, [0] * 4, [reward] * 4, [0] * 4)
+        assert bench.values[0, 0] == reward
+        assert abs(bench.state.knowledge.weights.statistics[0] - 2**30) <= 4
+
+
+def random_stream(ticks):
+    """A new state on each tick, so that with α = 1 each value is its own target. Later values never change."""
+    random = np.random.default_rng(1)
+    reward, worth, ending = random.normal(size=ticks), random.normal(size=ticks), random.random(ticks)
+    table = np.zeros((2 * ticks, 2))
+    table[ticks:] = worth[:, None]
+    return table, reward, worth, ending < 0.1, ending > 0.9
+
+
+@pytest.mark.parametrize(("n", "window"), [(1, 1), (3, 1), (4, 5), (7, 2)])
+def test_n_step_returns_match_a_plain_loop(n, window):
+    table, reward, worth, died, cut = random_stream(60)
+    bench = Bench(120, alpha=1, gamma=0.9, n_step=n, window=window)
+    bench.set_table(table)
+    for ticks in np.arange(60).reshape(-1, window):
+        bench.feed(ticks, 0 * ticks, reward[ticks], 60 + ticks, died=died[ticks], cut_off=cut[ticks])
+    expected = np.zeros(60)
+    for start in range(60 - n + 1):
+        last = next((tick for tick in range(start, start + n) if died[tick] or cut[tick]), start + n - 1)
+        expected[start] = sum(0.9 ** (tick - start) * reward[tick] for tick in range(start, last + 1))
+        expected[start] += 0.9 ** (last + 1 - start) * worth[last] * (not died[last])
+    np.testing.assert_allclose(bench.values[:60, 0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("td_lambda", "updates"), [(0, 1), (0.6, 7), (1, 4)])
+def test_lambda_returns_are_the_weighted_mean_of_n_step_returns(td_lambda, updates):
+    table, reward, worth, died, cut = random_stream(40)
+    bench, ticks = (
+        Bench(80, alpha=1, gamma=0.9, td_lambda=td_lambda, window=40, updates=updates),
+        np.arange(40),
+    )
+    bench.set_table(table)
+    bench.feed(ticks, 0 * ticks, reward, 40 + ticks, died=died, cut_off=cut)
+    for start in ticks:
+        end = next((tick for tick in range(start, 40) if died[tick] or cut[tick]), 39)
+        earned = np.cumsum(0.9 ** np.arange(end + 1 - start) * reward[start : end + 1])
+        returns = earned + 0.9 ** np.arange(1, end + 2 - start) * (worth * ~died)[start : end + 1]
+        weights = float(td_lambda) ** np.arange(len(returns)) * np.r_[[1 - td_lambda] * (len(returns) - 1), 1]
+        assert bench.values[start, 0] == pytest.approx(weights @ returns, abs=1e-5)
+
+
+def test_a_linear_step_is_the_lectures():
+    bench = Bench(9, model="linear", encoding="raw", optimizer="sgd", alpha=0.1, gamma=0.5)
+    bench.set_table([[1, 0], [0.5, 2]])  # the biases, then the weights
+    bench.feed(2, 0, 1, 3)
+    error = 1 + 0.5 * (0 + 2 * 3) - (1 + 0.5 * 2)
+    np.testing.assert_allclose(bench.state.knowledge.weights.parameters, [1 + 0.1 * error, 0, 0.5 + 0.1 * error * 2, 2])
+
+
+@pytest.mark.parametrize(("limit", "step"), [({}, 30), ({"loss": "huber"}, 1), ({"max_grad_norm": 5}, 5)])
+def test_hubers_loss_and_clipping_limit_a_step(limit, step):
+    bench = Bench(1, model="linear", encoding="raw", optimizer="sgd", alpha=0.1, **limit)
+    bench.feed(0, 0, 30, 0, died=True)
+    assert bench.values[0, 0] == pytest.approx(0.1 * step)
+
+
+def test_an_update_to_tiles_touches_the_active_ones_alone():
+    bench = Bench(50, model="linear", encoding="tiles", tilings=4, bins=10, alpha=0.5)
+    bench.feed(20, 1, 8, 0, died=True)
+    weights = np.asarray(bench.state.knowledge.weights.parameters)
+    assert weights[weights != 0].tolist() == [1, 1, 1, 1]
+    assert bench.values[[20, 22, 25], 1].tolist() == [4, 3, 0]
+
+
+def test_the_fixed_target_keeps_its_period_when_the_games_dont_divide_it():
+    bench, copies = Bench(1, parallel_games=3, target_period=10, alpha=0.1, gamma=0.5), []
+    for round_ in range(1, 21):
+        before = bench.state.knowledge.fixed
+        bench.feed([0] * 3, [0] * 3, [1] * 3, [0] * 3)
+        copies += [3 * round_] * (not np.array_equal(before, bench.state.knowledge.fixed))
+        if round_ == 4:  # so far every target was 1 + 0.5 × 0
+            assert bench.values[0, 0] == pytest.approx(1 - 0.7**4)
+    assert copies == [12, 21, 30, 42, 51, 60]
+
+
+def test_replay_holds_the_latest_transitions_whatever_its_size_and_waits_to_start():
+    bench = Bench(40, parallel_games=3, replay=True, replay_size=10, batch_size=7, replay_start=30, alpha=1, updates=40)
+    for states in np.arange(30).reshape(-1, 3):
+        assert not bench.values.any()
+        bench.feed(states, [1] * 3, states + 1, states, died=True)
+    np.testing.assert_allclose(bench.values[:, 1], [0] * 18 + list(range(19, 31)) + [0] * 10, atol=1e-4)
+    assert not bench.values[:, 0].any()
+
+
+@pytest.mark.parametrize("size", [1, 8, 9, 700])
+def test_the_sum_tree_draws_in_proportion(size):
+    random = np.random.default_rng(size)
+    priority = (random.random(size) * (np.arange(size) % 3 != 1)).astype(np.float32)
+    tree = priorities.assign(priorities.empty(size), jnp.arange(size), jnp.full(size, 1e6))
+    tree = priorities.assign(tree, jnp.arange(size), priority)
+    drawn = np.bincount(priorities.draw(tree, jnp.linspace(0, 1 - 2**-24, 100_000)), minlength=size)
+    np.testing.assert_allclose(drawn, 100_000 * priority / priority.sum(), atol=2)
+    assert not drawn[priority == 0].any()
+
+
+@pytest.mark.parametrize(("importance", "expected"), [(1, 1.0), (0, 2.5)])
+def test_importance_weights_undo_the_bias_of_priorities(importance, expected):
+    """Nine rewards of 0 and one of 10. Drawn by |error| and uncorrected, the value settles where 9 v² = (10 − v)²."""
+    settings = {
+        "priority_exponent": 1,
+        "importance_exponent": importance,
+        "replay_start": 0,
+        "replay_size": 10,
+    }
+    bench = Bench(
+        1,
+        parallel_games=10,
+        replay=True,
+        prioritised=True,
+        updates=4000,
+        batch_size=32,
+        alpha=0.0005,
+        **settings,
+    )
+    bench.feed([0] * 10, [0] * 10, [0] * 9 + [10], [0] * 10, died=True)
+    assert bench.values[0, 0] == pytest.approx(expected, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("decay", "expected"),
+    [
+        ("constant", [0.8] * 3),
+        ("linear", [0.8, 0.5, 0.2]),
+        ("exponential", [0.8, 0.4, 0.2]),
+        ("glie", [0.8, 0.4, 0.1]),
+    ],
+)
+def test_schedules(decay, expected):
+    bench = Bench(1, epsilon=0.8, epsilon_decay=decay, epsilon_final=0.2, epsilon_span=0.5)
+    moments = [bench.moment(*when) for when in ((0, 1), (0.25, 2), (0.9, 8))]
+    assert [float(schedules.epsilon(bench.settings, moment)) for moment in moments] == pytest.approx(expected)
+    if decay != "glie":
+        settings = Bench(1, alpha=0.8, alpha_decay=decay, alpha_final=0.2, alpha_span=0.5).settings
+        assert [float(schedules.step_size(settings, moment)) for moment in moments] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("actions", [2, 7, 12])
+def test_epsilon_greedy_takes_each_action_as_often_as_it_should(actions):
+    bench = Bench(1, actions, epsilon=0.3)
+    bench.set_table(np.arange(actions) == 1)
+    taken = jax.jit(bench.learner.act)(bench.state, jnp.zeros((200_000, 1)), bench.moment()).action
+    np.testing.assert_allclose(
+        np.bincount(taken) / 200_000, 0.3 / actions + 0.7 * (np.arange(actions) == 1), atol=0.004
+    )
