@@ -9,6 +9,8 @@ import jax
 COMPILES_WHOLE_LOOPS = jax.__version_info__ >= (0, 12)
 """Whether XLA makes one CPU kernel of a loop. Before that, each array that a tick writes costs a call."""
 
+_BLOCK = 128
+
 
 def _cpu_options(threads: bool) -> dict[str, Any]:
     skipped = [] if threads else ["cpu-parallel-task-assigner"]
@@ -39,3 +41,18 @@ def tuned_jit(function: Callable[..., Any], threads: bool = False, **settings: A
         return (plain if tracing or jax.default_backend() != "cpu" else tuned)(*arguments)
 
     return call
+
+
+def repeat(count: Any, body: Callable[[Any, Any], Any], carry: Any) -> Any:
+    """`fori_loop` from 0 to a traced `count`.
+
+    On an accelerator the host reads such a loop's condition at every turn, so there it runs in fixed blocks.
+    """
+    done = 0
+    if jax.default_backend() != "cpu":
+
+        def block(number: Any, carry: Any) -> Any:
+            return jax.lax.fori_loop(0, _BLOCK, lambda turn, carry: body(number * _BLOCK + turn, carry), carry)
+
+        carry, done = jax.lax.fori_loop(0, count // _BLOCK, block, carry), count // _BLOCK * _BLOCK
+    return jax.lax.fori_loop(done, count, body, carry)

@@ -1,6 +1,7 @@
 """Every setting of one learner's training: its type, range, default and meaning."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Hashable, Mapping
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
@@ -282,6 +283,8 @@ def resolve(given: Mapping[str, Any], strict: bool = True) -> Settings:
     for name in given.keys() - Settings.model_fields.keys():
         raise SwingyError(unknown("setting", name, Settings.model_fields))
     values = {name: _part(name, value, strict) if name in BUILT_IN else value for name, value in given.items()}
+    if isinstance(values.get("follow"), os.PathLike):
+        values["follow"] = os.fspath(values["follow"])
     if values.get("env", "swingy") != "swingy":
         values.setdefault("features", "observation")
     try:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from swingy_jax.runs.run import Run
 from swingy_jax.solver import quick_best_score
 
 UNASKED_SOLVE_SECONDS = 5.0
-_CURVE_POINTS = 100
+_FEWEST_POINTS, _MOST_POINTS = 20, 100
 
 
 class Measure(NamedTuple):
@@ -55,10 +56,26 @@ class Entry:
         return 0 if place is None else int((self.results.evaluated("deaths")[:, -1, place] == 0).sum())
 
     def bounded(self, measure: Measure) -> bool:
-        """Whether the median is only a lower bound."""
-        return 0 < self.deathless(measure) >= len(self.results.seed) / 2
+        """Whether the median seed never died."""
+        return self.deathless(measure) > len(self.results.seed) / 2
 
-    def curves(self, unit: str, gravity: int | None) -> tuple[np.ndarray, np.ndarray]:
+    def centres(self, measure: Measure) -> dict[str, Estimate]:
+        """An interval that rests on seeds that never died has no upper end."""
+        values, deathless = self.values(measure), self.deathless(measure)
+        found = centres(values)
+        reach = {
+            "mean": True,
+            "iqm": deathless > len(values) / 8,
+            "median": deathless and found["median"].high >= values.max(),
+        }
+        return {
+            name: estimate._replace(high=math.inf)
+            if deathless and reach[name] and not math.isnan(estimate.high)
+            else estimate
+            for name, estimate in found.items()
+        }
+
+    def curves(self, unit: str, gravity: int | None, games_a_point: int = 150) -> tuple[np.ndarray, np.ndarray]:
         """Ticks or games so far, and each seed's mean score over the games that ended since the point before.
 
         They stop where the shortest seed does. Going on would average the seeds that happened to last.
@@ -69,7 +86,8 @@ class Entry:
         if place is None or not spent.size:
             return np.empty(0), np.empty((len(spent), 0))
         spent = np.pad(spent, ((0, 0), (1, 0)))
-        points = min(spent.shape[1] - 1, _CURVE_POINTS)
+        worth_drawing = max(int(results.training("games").sum()) // games_a_point, _FEWEST_POINTS)
+        points = min(spent.shape[1] - 1, worth_drawing, _MOST_POINTS)
         alike = (spent == spent[0]).all()
         edges = spent[0, np.linspace(0, spent.shape[1] - 1, points + 1).round().astype(int)]
         edges = edges if alike else np.linspace(0, spent[:, -1].min(), points + 1)
@@ -82,8 +100,8 @@ class Entry:
 
 
 class Comparison:
-    def __init__(self, runs: Sequence[Run]) -> None:
-        self.runs, self.entries = runs, []
+    def __init__(self, runs: Sequence[Run], every_optimum: bool = False) -> None:
+        self.runs, self.every_optimum, self.entries = runs, every_optimum, []
         seen: Counter[str] = Counter()
         for run in runs:
             prefix = run.path.resolve().name if run.path else run.study.name
@@ -101,7 +119,7 @@ class Comparison:
 
     @functools.cached_property
     def centres(self) -> dict[tuple[Entry, Measure], dict[str, Estimate]]:
-        return {(entry, measure): centres(entry.values(measure)) for entry in self.entries for measure in self.measures}
+        return {(entry, measure): entry.centres(measure) for entry in self.entries for measure in self.measures}
 
     def best(self, count: int) -> list[Entry]:
         """The `count` best by their rank on the final measures, in the order given."""
@@ -113,13 +131,14 @@ class Comparison:
 
     @functools.cached_property
     def optima(self) -> dict[int | None, float]:
-        """For each gravity at which all variants play the same game. Only the lowest is worth a short wait."""
+        """For each gravity at which all variants play the same game. Unasked, only the lowest is worth a short wait."""
         optima: dict[int | None, float] = {}
         deadline = time.monotonic() + UNASKED_SOLVE_SECONDS
         for gravity in filter(None, self.gravities):
             rules = [entry.results.variant.settings.rules for entry in self.entries if entry.place(gravity) is not None]
-            if len({(own.gap, own.jump_mean) for own in rules}) == 1 and (
-                best := quick_best_score(gravity, rules[0], deadline)
+            same_game = len({(own.gap, own.jump_mean) for own in rules}) == 1
+            if same_game and (
+                best := quick_best_score(gravity, rules[0], math.inf if self.every_optimum else deadline)
             ):
                 optima[gravity] = best
             deadline = 0

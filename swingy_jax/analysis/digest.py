@@ -43,7 +43,14 @@ def warnings_of(comparison: Comparison) -> list[str]:
     few = sum(len(entry.results.seed) < ENOUGH_SEEDS for entry in comparison.entries)
     who = "" if few == len(comparison.entries) else f" for {few} of the variants"
     too_few = f"Too few seeds to tell{who}: intervals and comparisons need {ENOUGH_SEEDS}, and 30 is better."
-    return [too_few] * bool(few) + _divergences(comparison)
+    sizes = {
+        (own.eval_games, own.eval_max_trees) for own in (entry.results.variant.settings for entry in comparison.entries)
+    }
+    unequal = len(sizes) > 1 and any(
+        entry.deathless(measure) for entry in comparison.entries for measure in comparison.finals
+    )
+    unfair = "Some seeds never died, and the variants' evaluations differ in length, so those seeds may rank too low."
+    return [too_few] * bool(few) + [unfair] * unequal + _divergences(comparison)
 
 
 def _one_seed(comparison: Comparison, entry: Entry) -> list[str]:
@@ -72,9 +79,9 @@ def digest(run: Run) -> str:
         lines += _one_seed(comparison, entry)
     elif len(results.seed):
         for measure in comparison.finals:
-            values, median = entry.values(measure), comparison.centres[entry, measure]["median"]
+            values = entry.values(measure)
             spread = f"; {len(values)} seeds, from {tables.number(values.min())} to {tables.number(values.max())}"
-            lines.append(f"{measure.title}: median {tables.with_interval(median, entry.bounded(measure))}{spread}")
+            lines.append(f"{measure.title}: median {tables.headline(comparison, entry, measure)}{spread}")
     if len(results.seed):
         mean = tables.with_interval(comparison.centres[entry, Measure(False, None)]["mean"])
         cap = f", capped at {results.variant.settings.max_trees:,}" * results.variant.settings.on_swingy

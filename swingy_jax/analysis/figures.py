@@ -162,6 +162,7 @@ def spread(comparison: Comparison, final: bool) -> Figure:
         rows = np.concatenate([row + jitter.uniform(-0.28, 0.28, len(values)) for row, values in enumerate(dots)])
         axes.plot(np.concatenate(dots), rows, ".", color=COLOURS[0], alpha=0.5, markersize=5, markeredgewidth=0)
         value, low, high = np.array([comparison.centres[entry, measure]["median"] for entry in entries]).T
+        high = np.minimum(high, [entry.values(measure).max(initial=-np.inf) for entry in entries])
         axes.errorbar(
             value,
             range(len(entries)),
@@ -214,12 +215,13 @@ def heat_map(comparison: Comparison) -> Figure | None:
     if len(comparison.runs) > 1 or len(cells) < 2 or max(len(rows), len(columns)) > MOST_COMPARED:
         return None
     measures = [*comparison.finals, Measure(False, None)]
-    figure, panels = _panels(len(measures), 1.2 + 0.26 * len(rows), most_across=1 if len(columns) > 5 else 2)
+    figure, panels = _panels(len(measures), 1.2 + 0.26 * len(rows), most_across=1)
     one_setting = len({column.partition("=")[0] for column in columns}) == 1
     for measure, axes in zip(measures, panels, strict=True):
-        grid = np.full((len(rows), len(columns)), np.nan)
+        grid, bounded = np.full((len(rows), len(columns)), np.nan), np.zeros((len(rows), len(columns)), bool)
         for (row, column), entry in cells.items():
             grid[rows.index(row), columns.index(column)] = comparison.centres[entry, measure]["median"].value
+            bounded[rows.index(row), columns.index(column)] = entry.bounded(measure)
         finite = grid[np.isfinite(grid)] if np.isfinite(grid).any() else np.zeros(1)
         scale = (LogNorm if finite.max() > 30 * finite.min() > 0 else Normalize)(finite.min(), finite.max())
         axes.imshow(grid, norm=scale, cmap="viridis", aspect="auto")
@@ -227,7 +229,7 @@ def heat_map(comparison: Comparison) -> Figure | None:
             axes.text(
                 across,
                 down,
-                number(value),
+                "no death" if bounded[down, across] else number(value),
                 ha="center",
                 va="center",
                 fontsize=8,

@@ -18,7 +18,7 @@ _LATEX = {
     "^": r"\textasciicircum{}",
     "<": r"\textless{}",
 }
-_LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "≥": r"$\geq$"}
+_LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 _LATEX |= {letter: "\\" + letter for letter in "&%$#_{}"}
 _LATEX |= {
     letter: f"$\\{name}$" for letter, name in zip("αγελ", ("alpha", "gamma", "varepsilon", "lambda"), strict=True)
@@ -32,9 +32,21 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if 99.95 <= abs(value) < 1e7 else f"{value:.3g}"
 
 
-def with_interval(estimate: Estimate, at_least: bool = False) -> str:
-    interval = "" if math.isnan(estimate.low) else f" ({number(estimate.low)} to {number(estimate.high)})"
-    return "≥ " * at_least + number(estimate.value) + interval
+def with_interval(estimate: Estimate) -> str:
+    value, low, high = map(number, estimate)
+    return (
+        value
+        if math.isnan(estimate.low)
+        else f"{value} ({low} {'or more' if math.isinf(estimate.high) else f'to {high}'})"
+    )
+
+
+def headline(comparison: Comparison, entry: Entry, measure: Measure) -> str:
+    """The median of a final measure, or the mean of a training score, which is what the course reports."""
+    estimate = comparison.centres[entry, measure]["median" if measure.final else "mean"]
+    if entry.bounded(measure):
+        return f"no death in {number(entry.values(measure).max())} trees"
+    return with_interval(estimate)
 
 
 def _counts(entry: Entry) -> dict[str, Any]:
@@ -87,8 +99,6 @@ def pair_rows(comparison: Comparison) -> list[dict[str, Any]]:
 
 
 def overview(comparison: Comparison, measures: Sequence[Measure]) -> Table:
-    """The median of the final measures and the mean of the training scores, which is what the course reports."""
-
     def heading(measure: Measure) -> str:
         where = f", gravity {measure.gravity}" if measure.gravity else ""
         return (
@@ -97,18 +107,13 @@ def overview(comparison: Comparison, measures: Sequence[Measure]) -> Table:
             else f"training score{where}"
         )
 
-    def cell(entry: Entry, measure: Measure) -> str:
-        return with_interval(
-            comparison.centres[entry, measure]["median" if measure.final else "mean"], entry.bounded(measure)
-        )
-
     header = ["variant", "seeds", "diverged", *map(heading, measures)]
     rows = [
         [
             entry.name,
             str(len(entry.results.seed)),
             str(entry.everything.diverged.sum()),
-            *(cell(entry, m) for m in measures),
+            *(headline(comparison, entry, m) for m in measures),
         ]
         for entry in comparison.entries
     ]

@@ -81,7 +81,9 @@ def play_games(
     world, policy = player.seat(gravity, max_trees, lanes)
     noise = game_noise(player, gravity, game_seed)
     waves = (np.arange(first, first + lanes, dtype=np.uint32) for first in range(0, games, lanes))
-    return evaluation.joined([evaluation.compiled_play_out(world, policy, noise, numbers) for numbers in waves], games)
+    played = [evaluation.compiled_play_out(world, policy, noise, numbers) for numbers in waves]
+    score, cause = (np.concatenate(field)[:games] for field in zip(*played, strict=True))
+    return score, cause
 
 
 def game_noise(player: Player, gravity: int, game_seed: int) -> Any:

@@ -1,6 +1,8 @@
 """`swingy train`, `sweep` and `report`."""
 
+import atexit
 import functools
+import os
 import shlex
 import time
 from pathlib import Path
@@ -71,6 +73,9 @@ def _study(
     from swingy_jax.analysis.digest import digest
     from swingy_jax.runs.conduct import Interrupted
 
+    if shared:
+        # JAX's exit waits for every process, while they would wait for this one's runs. Dying lets them notice.
+        atexit.register(os._exit, 1)
     try:
         run = getattr(sj, command)(config, out=out or True, resume=resume, progress=True, **given(values))
     except Interrupted as stop:
@@ -84,6 +89,7 @@ def _study(
         ]
         click.echo(f"Stopped, and saved. Go on with: {shlex.join(words)}", err=True)
         raise
+    atexit.unregister(os._exit)
     if jax.process_index() == 0:
         click.echo(digest(run))
         names = ("summary.csv", "curve.png", "policy.gif", "report/report.html")

@@ -3,12 +3,11 @@
 import functools
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.compiling import tuned_jit
+from swingy_jax.compiling import repeat, tuned_jit
 from swingy_jax.errors import whole_number
 from swingy_jax.game.noise import Noise, Purpose
 from swingy_jax.game.policies import Policy, PolicyFunction, as_policy
@@ -58,4 +57,4 @@ def _rollout(world: World, policy: Policy, key: Array, games: int, ticks: Array)
 
     state = world.reset(noise.at(Purpose.FIRST_GAMES).spread(games))
     zeros = jnp.zeros(games, jnp.int32)
-    return jax.lax.fori_loop(0, ticks, play, (state, Totals(zeros, zeros)))[1]
+    return repeat(ticks, play, (state, Totals(zeros, zeros)))[1]

@@ -63,7 +63,7 @@ class Checkpoints:
             self.flush()
             old, self.replaced = self.replaced, self.folder.write_parts("unfinished", unfinished)
             for path in old:
-                path.unlink()
+                path.unlink(missing_ok=True)  # process 0 clears them all at the end
             self.due = time.monotonic() + max(SECONDS_BETWEEN, (time.monotonic() - began) / _MOST_TIME_SHARE)
         elif self.held_bytes > _MOST_HELD_BYTES:
             self.flush()

@@ -49,7 +49,7 @@ def conduct(study: Study, out: Path | None, resume: bool, show_progress: bool) -
                 _open_or_create(folder, study, signatures, resume)
                 stack.enter_context(folder.locked())
         with _all_or_none():
-            checkpoints = Checkpoints(folder)
+            checkpoints, study = Checkpoints(folder), folder.study().with_settings_of(study)
         with _deferred_interrupts() as stop_requested:
             _train(study, recipes, checkpoints, show_progress and leads, stop_requested)
         while jax.process_count() > 1 and len(keys_in(folder.finished_parts())) < len(study.variants) * len(

@@ -166,4 +166,4 @@ class Folder:
         write_text(self.path / "run.json", json.dumps(self.manifest() | {"finished": True}, indent=1))
         for pattern in ("checkpoint/unfinished-*.npz", "checkpoint/.*.partial*"):
             for path in self.path.glob(pattern):
-                path.unlink()
+                path.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import math
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -54,6 +55,13 @@ class Study:
             }
         return tomli_w.dumps(content)
 
+    def with_settings_of(self, other: "Study") -> "Study":
+        """These names and grids, which a resolved config doesn't keep, with `other`'s parts, which a folder doesn't."""
+        pairs = zip(self.variants, other.variants, strict=True)
+        return dataclasses.replace(
+            self, variants=tuple(dataclasses.replace(own, settings=new.settings) for own, new in pairs)
+        )
+
     def difference(self, other: "Study") -> str | None:
         """The first way in which `other` would train differently."""
         if self.seeds != other.seeds:
@@ -75,11 +83,15 @@ def read_toml(path: Path) -> dict[str, Any]:
             text = file.read(MAX_FILE_BYTES + 1)
         if len(text) > MAX_FILE_BYTES:
             raise SwingyError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB")
-        return tomllib.loads(text)
+        if not (content := tomllib.loads(text)):
+            raise SwingyError(f"{path} has no settings")
+        return content
     except UnicodeDecodeError:
         raise SwingyError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SwingyError(f"{path} is not valid TOML: {error}") from None
+        where = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(where[1]) - 1] if where else None  # as a repr, so that odd spaces show
+        raise SwingyError(f"{path} is not valid TOML: {error}" + f": {line!r:.80}" * bool(line)) from None
     except OSError as error:
         raise SwingyError(f"can't read {path}: {error.strerror}") from None
 

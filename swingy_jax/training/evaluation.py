@@ -57,7 +57,9 @@ def play_out(world: World, policy: Policy, noise: Noise, numbers: Array) -> Play
 
     def play_a_while(carry: tuple[Array, tuple[Any, Played]]) -> tuple[Array, tuple[Any, Played]]:
         start, games = carry
-        return start + MIN_SPACING, jax.lax.fori_loop(start, start + MIN_SPACING, tick, games)
+        return start + MIN_SPACING, jax.lax.fori_loop(
+            0, MIN_SPACING, lambda turn, games: tick(start + turn, games), games
+        )
 
     def unfinished(carry: tuple[Array, tuple[Any, Played]]) -> Array:
         return (carry[1][1].cause == going).any()
@@ -70,12 +72,6 @@ def play_out(world: World, policy: Policy, noise: Noise, numbers: Array) -> Play
 
 
 compiled_noise, compiled_play_out = jax.jit(evaluation_noise), tuned_jit(play_out)
-
-
-def joined(waves: list[Played], games: int) -> tuple[np.ndarray, np.ndarray]:
-    """The scores and causes of the first `games` games, from waves of them on the last axis."""
-    score, cause = (np.concatenate(field, axis=-1)[..., :games] for field in zip(*waves, strict=True))
-    return score, cause
 
 
 def count(score: np.ndarray, cause: np.ndarray) -> np.ndarray:

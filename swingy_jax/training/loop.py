@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from swingy_jax.compiling import repeat
 from swingy_jax.game.noise import Noise, Purpose
 from swingy_jax.game.rules import SWING
 from swingy_jax.game.worlds import World
@@ -107,7 +108,7 @@ class Loop:
             def round_(_: Array, carry: tuple[RunState, Tally]) -> tuple[RunState, Tally]:
                 return self._round(*carry, noise, index == closing)
 
-            return jax.lax.fori_loop(0, stretches[index], round_, (state, tally))
+            return repeat(stretches[index], round_, (state, tally))
 
         def play_stretch(index: Array, carry: tuple[RunState, Array, Array]) -> tuple[RunState, Array, Array]:
             before, curve, best = carry

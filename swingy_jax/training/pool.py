@@ -216,8 +216,10 @@ class Pool:
 
     def _evaluate(self, parameters: Any, own: Any, occasion: int, games: int) -> np.ndarray:
         lanes = evaluation_lanes(self.width, -(-self.settings.eval_games // 10))
-        waves = [
-            self.program.evaluate(parameters, own, range(first, first + lanes), occasion, self.settings.eval_max_trees)
-            for first in range(0, games, lanes)
-        ]
-        return evaluation.count(*evaluation.joined(waves, games))
+        total: Any = 0
+        for first in range(0, games, lanes):
+            played = self.program.evaluate(
+                parameters, own, range(first, first + lanes), occasion, self.settings.eval_max_trees
+            )
+            total += evaluation.count(*(np.asarray(field)[..., : games - first] for field in played))
+        return total

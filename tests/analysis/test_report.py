@@ -93,7 +93,7 @@ def test_the_table_has_the_summarys_numbers(odd_sweep):
 
 def test_curves_add_up_to_the_games_played(small_run):
     (entry,) = Comparison([small_run]).entries
-    (x, light), (_, heavy) = (entry.curves("games", gravity) for gravity in (1, 4))
+    (x, light), (_, heavy) = (entry.curves("games", gravity, games_a_point=1) for gravity in (1, 4))
     assert x.tolist() == list(range(1, 101))
     assert (np.isnan(light) != np.isnan(heavy)).all()
     np.testing.assert_allclose(np.fmax(light, heavy).mean(axis=1), small_run.results().mean_score)
@@ -117,6 +117,14 @@ def test_few_and_diverged_seeds_are_in_plain_view_and_runs_can_be_mixed(small_ru
     assert "2 of 2 seeds diverged" in page
     assert "small (2)" in page
     assert Path("out/page-files/table.tex").exists()
+
+
+def test_seeds_that_never_died_give_no_figure_that_looks_measured():
+    comparison = Comparison([sj.train("first-100", seeds=9, eval_games=2, eval_max_trees=10)], every_optimum=True)
+    (entry,), heavy = comparison.entries, comparison.finals[1]
+    assert tables.headline(comparison, entry, heavy) == "no death in 20 trees"
+    assert all(cell.endswith(" or more)") for cell in tables.detail(comparison, heavy)[1][1:4])
+    assert comparison.optima == pytest.approx({1: 22.3, 4: 3.31e9}, rel=2e-3)
 
 
 def test_numbers_are_written_as_people_write_them():

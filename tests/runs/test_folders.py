@@ -122,6 +122,7 @@ def test_resuming_again_and_again_ends_as_if_never_stopped_even_on_other_devices
     assert stops >= 2
     assert all(same_results(whole, resumed, seed, (name, name)) for seed in whole.seeds[-3:] for name in whole.variants)
     assert resumed.summary == whole.summary
+    assert resumed.study == whole.study
     assert not list(Path("run/checkpoint").glob("unfinished*"))
 
 

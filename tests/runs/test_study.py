@@ -74,6 +74,8 @@ def test_the_resolved_config_is_the_same_study(source):
         ("alpha = 0,1", "not valid TOML"),
         ("alpha = [0.1, 0.2]", r"alpha.*\[grid\]"),
         ("ticks = 10\ngames = 10", "not both"),
+        ("# nothing", "has no settings"),
+        ("alpha =\u00a00.1", r"TOML.*\\xa0"),
         ("seeds = 0", "seeds must be"),
         ("seeds = true", "seeds must be"),
         ("seed = 4294967295\nseeds = 2", "seed must be"),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import swingy_jax as sj
-from helpers import same_results
+from helpers import fixed_rule, same_results
 from swingy_jax.game import rules
 from swingy_jax.game.draws import draw_game, draw_tick, jump_table
 from swingy_jax.game.noise import Noise, Purpose
@@ -87,6 +87,15 @@ def test_a_seed_is_the_same_alone_among_others_in_a_sweep_and_in_any_chunks(sett
     assert same_results(crowd, alone, 141, ("gamma=0.99, jump_mean=12", None))
     assert not same_results(crowd, alone, 141, ("gamma=0.99, jump_mean=15", None))
     assert len(np.unique(crowd.results("gamma=0.9, jump_mean=15").curve, axis=0)) == 150
+
+
+def test_the_loops_and_widths_made_for_an_accelerator_give_the_same_results(monkeypatch):
+    settings = {"ticks": 30_000, "parallel_games": 2, "epsilon": 0.1, "curve_points": 7, "seeds": 40}
+    usual, totals = sj.train(settings), sj.rollout(fixed_rule, jax.random.key(0), 8, 300)
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(pool, "program_for", program.Program)
+    assert sj.train(settings).summary == usual.summary
+    assert sj.rollout(lambda seen: fixed_rule(seen), jax.random.key(0), 8, 300).trees == totals.trees > 0
 
 
 def test_a_diverged_run_leaves_its_neighbours_as_they_would_be():
