@@ -25,20 +25,23 @@ def _cpu_options(threads: bool) -> dict[str, Any]:
     }
 
 
-def tuned_jit(function: Callable[..., Any], threads: bool = False, **settings: Any) -> Callable[..., Any]:
-    """`jax.jit` with options that suit a CPU, except inside another `jit`, where JAX forbids options.
+def outermost_jit(function: Callable[..., Any], threads: bool = False, **settings: Any) -> Callable[..., Any]:
+    """`jax.jit` with options that suit the device. JAX forbids those inside another `jit`.
 
     Unless `threads`, no kernel is split between threads: a tick's are so short that this only slows them.
     """
-    tuned, plain = (
-        jax.jit(function, compiler_options=_cpu_options(threads), **settings),
-        jax.jit(function, **settings),
-    )
+    options = _cpu_options(threads) if jax.default_backend() == "cpu" else None
+    return jax.jit(function, compiler_options=options, **settings)
+
+
+def tuned_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., Any]:
+    """`outermost_jit` where that is allowed, and else `jax.jit`. It starts no device until it is called."""
+    tuned, plain = functools.cache(lambda: outermost_jit(function, **settings)), jax.jit(function, **settings)
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
         tracing = isinstance(jax.device_put(0), jax.core.Tracer)
-        return (plain if tracing or jax.default_backend() != "cpu" else tuned)(*arguments)
+        return (plain if tracing else tuned())(*arguments)
 
     return call
 

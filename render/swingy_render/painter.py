@@ -115,7 +115,7 @@ def _captions(surface: pygame.Surface, scene: Scene, overlays: Collection[str]) 
     if len(scene.monkeys) == 1:
         label(surface, text(f"{lead.score:,}", 46, YELLOW), topleft=(10, 10))
         if lead.label:
-            label(surface, text(lead.label[:60], 18), topleft=(10, 58))
+            label(surface, text(_shortened(lead.label), 18), topleft=(10, 58))
     else:
         _legend(surface, scene.monkeys)
     if "gravity" in overlays:
@@ -141,9 +141,14 @@ def _actions(surface: pygame.Surface, monkey: Monkey, overlays: Collection[str])
             surface.blit(figure, figure.get_rect(topright=(box.right - 10, top)))
 
 
+def _shortened(name: str) -> str:
+    """Names in a sweep differ at their ends."""
+    return name if len(name) <= 40 else f"...{name[-37:]}"
+
+
 def _legend(surface: pygame.Surface, monkeys: list[Monkey]) -> None:
     lines = [
-        text(f"{m.score:,}   {m.label[:40]}", 18, (160, 170, 165) if m.cause else WHITE)
+        text(f"{m.score:,}   {_shortened(m.label)}", 18, (160, 170, 165) if m.cause else WHITE)
         for m in monkeys[:_MOST_IN_LEGEND]
     ]
     if more := monkeys[_MOST_IN_LEGEND:]:

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from jax import Array
 
 from swingy_jax.adapters.gym_env import spaces
-from swingy_jax.compiling import tuned_jit
+from swingy_jax.compiling import outermost_jit
 from swingy_jax.errors import SwingyError, whole_number
 from swingy_jax.game.noise import Noise, Purpose
 from swingy_jax.game.packing import Packed
@@ -91,4 +91,4 @@ def _compile(rules: Rules, count: int, limit: int) -> tuple[Any, Any]:
             truncated,
         )
 
-    return jax.jit(reset), tuned_jit(step, donate_argnums=0)
+    return jax.jit(reset), outermost_jit(step, donate_argnums=0)

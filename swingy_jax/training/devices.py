@@ -10,7 +10,7 @@ import psutil
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from swingy_jax.compiling import tuned_jit
+from swingy_jax.compiling import outermost_jit
 from swingy_jax.errors import SwingyError
 
 _A_WEEK = 7 * 24 * 3600
@@ -92,4 +92,4 @@ def over_runs(function: Callable[..., Any], sharding: NamedSharding, **jit_setti
     specs = (sharding.spec, sharding.spec, PartitionSpec())
     mapped = jax.shard_map(on_device, mesh=sharding.mesh, in_specs=specs, out_specs=sharding.spec, check_vma=False)
     everywhere = NamedSharding(sharding.mesh, PartitionSpec())
-    return tuned_jit(mapped, in_shardings=(sharding, sharding, everywhere), out_shardings=sharding, **jit_settings)
+    return outermost_jit(mapped, in_shardings=(sharding, sharding, everywhere), out_shardings=sharding, **jit_settings)
