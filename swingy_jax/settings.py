@@ -96,6 +96,7 @@ class Settings(BaseModel):
     gamma: Fraction = _setting(0.99, "The discount for each tick.")
     n_step: Whole = _setting(1, "Rewards to add up before bootstrapping.", ge=1, le=64)
     td_lambda: Fraction = _setting(0.0, "The λ of λ-returns within a window.")
+    cut_traces: bool = _setting(False, "Stop a λ-return before an exploratory action, as Watkins's Q(λ) does.")
     target_period: Whole = _setting(0, "Ticks between copies to the fixed target; 0 has none.", ge=0, le=10**9)
     horizon: Whole = _setting(4096, "The longest return that Monte Carlo waits for, in ticks.", ge=1, le=2**20)
     follow: Any = _setting(None, "Learn this policy's state values instead: optimal, a run folder, or your own.")
@@ -115,7 +116,7 @@ class Settings(BaseModel):
     alpha_span: Fraction = _setting(1.0, "The share of the budget over which it falls.", gt=0)
     alpha_visits: Real = _setting(1.0, "Visits after which a cell's alpha has halved.", gt=0, le=1e9)
     optimizer: Annotated[Literal["adam", "sgd"], Word] = _setting("adam", "The Optax optimiser.")
-    loss: Annotated[Literal["squared", "huber"], Word] = _setting("squared", "The loss of an error.")
+    loss: Annotated[Literal["squared", "huber", "cross-entropy"], Word] = _setting("squared", "The loss of an error.")
     max_grad_norm: Real = _setting(0.0, "Gradients are clipped to this norm; 0 doesn't clip.", ge=0, le=1e9)
 
     window: Whole = _setting(1, "Ticks that each game plays between rounds of learning.", ge=1, le=4096)
@@ -154,6 +155,11 @@ class Settings(BaseModel):
         return self.target in MONTE_CARLO
 
     @property
+    def squashed(self) -> bool:
+        """Whether values are held within the range that the rewards allow, as cross-entropy needs."""
+        return self.loss == "cross-entropy" and not self.sparse
+
+    @property
     def round_ticks(self) -> int:
         return self.window * self.parallel_games
 
@@ -190,13 +196,15 @@ _NEEDS: list[tuple[str, Callable[[Settings], Any], str]] = [
     ("model = network", lambda s: s.model == "network", "network hidden layer_norm dueling"),
     ("network = dense", lambda s: s.network == "dense", "hidden layer_norm dueling"),
     ("a network, or a linear model without tiles", lambda s: not s.sparse, "optimizer loss max_grad_norm"),
+    ("a loss other than cross-entropy", lambda s: not s.squashed, "initial_value"),
     ("a Monte Carlo target", lambda s: s.monte_carlo, "horizon"),
     (
         "a target other than Monte Carlo",
         lambda s: not s.monte_carlo,
         "n_step target_period window updates replay",
     ),
-    ("a window above 1, without replay", lambda s: s.window > 1 and not s.replay, "td_lambda"),
+    ("a window above 1, without replay", lambda s: s.window > 1 and not s.replay, "td_lambda cut_traces"),
+    ("no policy to follow", lambda s: s.follow is None, "cut_traces"),
     (
         "epsilon_decay = linear or exponential",
         lambda s: _scheduled(s.epsilon_decay),
@@ -220,6 +228,11 @@ _CONFLICTS: list[tuple[Callable[[Settings], Any], str]] = [
     (lambda s: s.model == "network" and s.sparse, "encoding = tiles needs model = linear"),
     (lambda s: s.features == "pixels" and s.model != "network", "features = pixels needs model = network"),
     (lambda s: s.alpha_decay == "visits" and not s.sparse, "alpha_decay = visits needs a table or tiles"),
+    (
+        lambda s: s.squashed and (not s.on_swingy or s.bootstrap_from_death or (s.gamma == 1 and s.reward_tree)),
+        "loss = cross-entropy needs bounded values: env = swingy, no bootstrap_from_death, "
+        "and gamma below 1 or reward_tree = 0",
+    ),
     (
         lambda s: s.epsilon_decay == "exponential" and s.epsilon and not s.epsilon_final,
         "epsilon_decay = exponential needs an epsilon_final above 0",

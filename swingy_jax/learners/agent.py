@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -24,6 +25,14 @@ from swingy_jax.learners.types import (
 from swingy_jax.settings import Settings
 
 DIVERGED_ERROR = 1e9
+
+
+class Outlook(NamedTuple):
+    """Of a batch of next states."""
+
+    worth: Array  # by the target rule
+    action: Array  # the one that the exploring policy picks
+    preferred: Array
 
 
 def has_twins(settings: Settings) -> bool:
@@ -84,13 +93,12 @@ class Agent:
     def _second_twin(self, moment: Moment, count: int) -> Array:
         return moment.noise.spread(count).uniform(Purpose.TWIN) < 0.5
 
-    def look_ahead(self, knowledge: Knowledge, inputs: Array, moment: Moment) -> tuple[Array, Array]:
-        """What each state is worth by the target rule, and the action that the exploring policy picks there."""
+    def look_ahead(self, knowledge: Knowledge, inputs: Array, moment: Moment) -> Outlook:
         online = self.function.values(knowledge.weights.parameters, inputs)
         values = online if knowledge.fixed is None else self.function.values(knowledge.fixed, inputs)
         preferred = greedy(self._merged(online))
         if self.follow:
-            return values[:, 0], preferred
+            return Outlook(values[:, 0], preferred, preferred)
         if has_twins(self.settings):
             second = self._second_twin(moment, len(online))[:, None]
             one, other = jnp.split(online, 2, axis=-1)
@@ -102,7 +110,7 @@ class Agent:
         worth = rule(NextState(values, online, action, policy))
         if jnp.shape(worth) != action.shape:
             raise SwingyError(f"a target rule must give one value for each state, not shape {jnp.shape(worth)}")
-        return worth, action
+        return Outlook(worth, action, preferred)
 
     def learn(self, knowledge: Knowledge, steps: Transition, targets: Array, moment: Moment) -> tuple[Knowledge, Array]:
         """One step toward `targets` for a batch of transitions. Also gives their errors."""

@@ -17,6 +17,7 @@ from swingy_jax.errors import SwingyError
 from swingy_jax.game.noise import Noise
 from swingy_jax.game.worlds import where_games
 from swingy_jax.learners.exploration import value_of
+from swingy_jax.learners.losses import Loss
 from swingy_jax.learners.schedules import step_size
 from swingy_jax.learners.types import Lesson, Moment, Weights
 from swingy_jax.settings import Settings
@@ -28,6 +29,7 @@ class Approximator:
 
     settings: Settings
     module: nn.Module
+    loss: Loss
     encode: Callable[[Array], Array]
     expand: Callable[[Array], Array]  # from inputs, which may be stored, to what is too large to store: frames
     observation_shape: tuple[int, ...]
@@ -65,21 +67,21 @@ class Approximator:
         parameters = jnp.concatenate([leaf.ravel() for leaf in leaves]).astype(jnp.float32)
         return Weights(parameters, self._optimizer.init(parameters))
 
+    def _outputs(self, parameters: Array, inputs: Array) -> Array:
+        return jnp.asarray(self.module.apply(self.variables(parameters), self.expand(inputs)))
+
     def values(self, parameters: Array, inputs: Array) -> Array:
-        return (
-            jnp.asarray(self.module.apply(self.variables(parameters), self.expand(inputs)))
-            + self.settings.initial_value
-        )
+        return self.loss.values(self._outputs(parameters, inputs))
 
     def fit(self, weights: Weights, lesson: Lesson, moment: Moment) -> tuple[Weights, Array]:
-        """One step down the mean loss, or its sum for Monte Carlo. The loss is ½ error², or Huber's."""
-        loss_of = optax.losses.huber_loss if self.settings.loss == "huber" else optax.losses.l2_loss
+        """One step down the mean loss, or its sum for Monte Carlo."""
         # Never the number of lessons that have weight: Monte Carlo would then learn more from short games.
         count = 1 if self.settings.monte_carlo else len(lesson.weight)
 
         def loss(parameters: Array) -> tuple[Array, Array]:
-            errors = lesson.target - value_of(self.values(parameters, lesson.inputs), lesson.output)
-            return jnp.sum(lesson.weight * loss_of(errors)) / count, errors
+            outputs = value_of(self._outputs(parameters, lesson.inputs), lesson.output)
+            total = jnp.sum(lesson.weight * self.loss(outputs, lesson.target))
+            return total / count, lesson.target - self.loss.values(outputs)
 
         gradient, errors = jax.grad(loss, has_aux=True)(weights.parameters)
         if self.settings.uses("max_grad_norm"):

@@ -69,7 +69,7 @@ class MonteCarlo(Learner):
         self, knowledge: Knowledge, diary: _Diary, game: Array, final: Transition, moment: Moment
     ) -> Knowledge:
         pieces = -(-diary.length[game] // _PIECE)
-        worth, _ = self.agent.look_ahead(knowledge, final.next_inputs, moment)
+        worth = self.agent.look_ahead(knowledge, final.next_inputs, moment).worth
 
         def learn_piece(done: Array, carry: tuple[Knowledge, Array]) -> tuple[Knowledge, Array]:
             knowledge, later = carry

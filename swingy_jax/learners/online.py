@@ -49,10 +49,13 @@ class Online(Learner):
         s, knowledge = self.agent.settings, state.knowledge
         backlog, steps = n_step.join(state.experience.backlog, transitions)
         batch = flatten(steps)
-        worth, next_action = self.agent.look_ahead(knowledge, batch.next_inputs, moment)
+        worth, next_action, preferred = self.agent.look_ahead(knowledge, batch.next_inputs, moment)
         if s.window == 1:
             targets = one_step(batch.reward, batch.discount, worth)
         else:
+            if s.cut_traces:
+                explored = jnp.roll(steps.action, -1, axis=0) != preferred.reshape(steps.action.shape)
+                steps = steps._replace(ended=steps.ended | explored)
             targets = lambda_returns(steps, worth.reshape(steps.reward.shape), s.td_lambda).ravel()
         if s.updates == 1:
             knowledge, _ = self.agent.learn(knowledge, batch, targets, moment)

@@ -55,7 +55,7 @@ class Replay(Learner):
             batch = jax.tree.map(lambda field: field.at[index].get(mode="promise_in_bounds"), buffer.stored)
             real = batch.weight > 0
             batch = batch._replace(weight=batch.weight * importance * started)
-            worth, _ = self.agent.look_ahead(knowledge, batch.next_inputs, now)
+            worth = self.agent.look_ahead(knowledge, batch.next_inputs, now).worth
             knowledge, errors = self.agent.learn(knowledge, batch, one_step(batch.reward, batch.discount, worth), now)
             if tree is not None:
                 priority = real * (jnp.abs(errors) + _LEAST_ERROR) ** s.priority_exponent
@@ -87,9 +87,8 @@ class Replay(Learner):
         s = self.agent.settings
         noise = moment.noise.spread(s.batch_size)
         if buffer.tree is None:
-            return (noise.bits(Purpose.REPLAY) % jnp.minimum(buffer.seen, self.capacity).astype(jnp.uint32)).astype(
-                jnp.int32
-            ), 1.0
+            filled = jnp.minimum(buffer.seen, self.capacity).astype(jnp.uint32)
+            return (noise.bits(Purpose.REPLAY) % filled).astype(jnp.int32), 1.0
         index = priorities.draw(buffer.tree, noise.uniform(Purpose.REPLAY))
         priority = jnp.maximum(buffer.tree[0][index], _LEAST_ERROR)
         exponent = s.importance_exponent + (1 - s.importance_exponent) * moment.progress

@@ -20,7 +20,7 @@ from swingy_jax.features.encoding import Features
 from swingy_jax.game.draws import jump_table
 from swingy_jax.game.noise import Noise
 from swingy_jax.game.policies import Policy
-from swingy_jax.game.rules import LIMITS, SWING, Rules
+from swingy_jax.game.rules import LIMITS, MIN_SPACING, SWING, Rules
 from swingy_jax.game.worlds import Foreign, Jungle, World, with_history
 from swingy_jax.learners.agent import Agent, Learner, output_count
 from swingy_jax.learners.monte_carlo import MonteCarlo
@@ -55,6 +55,13 @@ def numbers_of(settings: Settings) -> Numbers:
     values["budget"] = float(settings.games or round_count(settings))
     numbers = jax.tree.map(lambda value: np.int32(value) if isinstance(value, int) else np.float32(value), values)
     return numbers | {"jumps": jump_table(settings.jump_mean)}
+
+
+def value_range(s: Settings) -> tuple[Array, Array]:
+    """Bounds on a game's discounted rewards, which hold at most one death, and a tree every `MIN_SPACING` ticks."""
+    trees = s.reward_tree / jnp.maximum(1 - s.gamma**MIN_SPACING, 1e-9)
+    deaths = jnp.array([0, s.reward_trunk, s.reward_edge])
+    return jnp.minimum(trees, 0) + deaths.min(), jnp.maximum(trees, 0) + deaths.max()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,7 +118,7 @@ class Recipe:
 
     def _approximator(self, settings: Settings, world: World, outputs: int) -> ValueFunction:
         # Imported here because tables, the common case, start faster without Flax and Optax.
-        from swingy_jax.learners import networks
+        from swingy_jax.learners import losses, networks
         from swingy_jax.learners.approximator import Approximator
 
         module = settings.network
@@ -127,7 +134,12 @@ class Recipe:
             else (getattr(self.features, settings.encoding), jnp.asarray)
         )
         seen = jax.eval_shape(lambda: world.observe(world.reset(Noise.from_seed(0).spread(1))))
-        return Approximator(settings, module, encode, expand, seen.shape[1:], outputs)
+        loss: losses.Loss = (
+            losses.CrossEntropy(*value_range(settings))
+            if settings.squashed
+            else losses.Regression(losses.OF_ERROR[settings.loss], settings.initial_value)
+        )
+        return Approximator(settings, module, loss, encode, expand, seen.shape[1:], outputs)
 
 
 @jax.tree_util.register_dataclass

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from helpers import Bench
-from swingy_jax.learners import exploration, priorities, schedules
+from swingy_jax.learners import exploration, losses, priorities, schedules
 from swingy_jax.learners.targets import RULES, NextState
+from swingy_jax.settings import resolve
+from swingy_jax.training.recipe import value_range
 
 ROVER_REWARDS = np.array([[1, 0, 0, 0, 0, 0, 10], [0, 0, 0, 0, 0, 0, 5]]).T
 # (s3, a1, 0, s2, a2, 0, s3, a1, 0, s2, a2, 0, s1, a1, 1, terminal), counted from 0
@@ -161,6 +163,33 @@ def test_lambda_returns_are_the_weighted_mean_of_n_step_returns(td_lambda, updat
         returns = earned + 0.9 ** np.arange(1, end + 2 - start) * (worth * ~died)[start : end + 1]
         weights = float(td_lambda) ** np.arange(len(returns)) * np.r_[[1 - td_lambda] * (len(returns) - 1), 1]
         assert bench.values[start, 0] == pytest.approx(weights @ returns, abs=1e-5)
+
+
+@pytest.mark.parametrize(("cut_traces", "first"), [(False, 1 + 2 + 4 + 9), (True, 1 + 2 + 7)])
+def test_watkins_cuts_a_return_before_an_exploratory_action(cut_traces, first):
+    bench = Bench(4, alpha=1, gamma=1, td_lambda=1, window=3, cut_traces=cut_traces)
+    bench.set_table([[0, 5], [3, 1], [6, 7], [9, 8]])
+    bench.feed([0, 1, 2], [0, 0, 0], [1, 2, 4], [1, 2, 3])  # only the second action is the greedy one
+    assert bench.values[[0, 2], 0].tolist() == [first, 4 + 9]
+
+
+def test_cross_entropy_is_least_at_the_mean_and_tells_tiny_risks_apart():
+    loss, targets = losses.CrossEntropy(-10.0, 0.0), jnp.array([0.0, 0, -1, -9])
+    assert loss.values(jnp.log(1 / 3)) == pytest.approx(targets.mean())
+    assert jax.grad(lambda output: loss(output, targets).sum())(jnp.log(1 / 3)) == pytest.approx(0, abs=1e-6)
+    np.testing.assert_allclose(loss.values(jnp.log(jnp.array([1e-12, 1e-13]))), [-1e-11, -1e-12], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"gamma": 0.5 ** (1 / 24)}, (-10, 2)),
+        ({"gamma": 1, "reward_tree": 0, "reward_trunk": -20}, (-20, 0)),
+        ({"gamma": 0, "reward_tree": -1, "reward_edge": 3}, (-6, 3)),
+    ],
+)
+def test_the_range_of_values(settings, expected):
+    np.testing.assert_allclose(value_range(resolve(settings)), expected, rtol=1e-5)
 
 
 def test_a_linear_step_is_the_lectures():

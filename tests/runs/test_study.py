@@ -81,6 +81,7 @@ def test_the_resolved_config_is_the_same_study(source):
         ("seed = 4294967295\nseeds = 2", "seed must be"),
         ("gravities = [1, 1]", "differ"),
         ("hidden = [8]", "hidden has no effect here: it needs model = network"),
+        ('preset = "best"\ngamma = 1\nreward_tree = 1', "cross-entropy needs bounded values"),
         ("[grid]\nepsilon_final = [0.1, 0.2]", "epsilon_final has no effect"),
         ("[grid]", "empty"),
         ("[grid]\nalpha = []", "at least one value"),
