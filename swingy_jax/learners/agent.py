@@ -80,10 +80,9 @@ class Agent:
     def act(self, knowledge: Knowledge, observations: Array, moment: Moment) -> Choice:
         inputs, parameters = self.encode(observations), knowledge.weights.parameters
         if not self.follow:
-            action = self._explore(
-                greedy(self._merged(self.function.values(parameters, inputs))), moment, Purpose.EXPLORE
-            )
-            return Choice(inputs, action, jnp.ones(action.shape, jnp.float32))
+            values = self.function.values(parameters, inputs)
+            action = self._explore(greedy(self._merged(values)), moment, Purpose.EXPLORE)
+            return Choice(inputs, action, jnp.ones(action.shape, jnp.float32), values)
         followed = self.preferred(parameters, observations)
         action = self._explore(followed, moment, Purpose.EXPLORE)
         # Weighed by π(a) / b(a), so that exploring doesn't change whose values are learned.
@@ -93,8 +92,10 @@ class Agent:
     def _second_twin(self, moment: Moment, count: int) -> Array:
         return moment.noise.spread(count).uniform(Purpose.TWIN) < 0.5
 
-    def look_ahead(self, knowledge: Knowledge, inputs: Array, moment: Moment) -> Outlook:
-        online = self.function.values(knowledge.weights.parameters, inputs)
+    def look_ahead(self, knowledge: Knowledge, inputs: Array, moment: Moment, online: Array | None = None) -> Outlook:
+        """`online` is the current values of `inputs`, if they are at hand."""
+        if online is None:
+            online = self.function.values(knowledge.weights.parameters, inputs)
         values = online if knowledge.fixed is None else self.function.values(knowledge.fixed, inputs)
         preferred = greedy(self._merged(online))
         if self.follow:
@@ -143,7 +144,7 @@ class Learner:
         raise NotImplementedError
 
     def act(self, state: LearnerState, observations: Array, moment: Moment) -> Choice:
-        return self.agent.act(state.knowledge, observations, moment)
+        return self.agent.act(state.knowledge, observations, moment)._replace(values=None)
 
     def update(self, state: LearnerState, transitions: Transition, moment: Moment) -> LearnerState:
         """Learn from one round's transitions, [window, games, ...]."""

@@ -22,6 +22,9 @@ from swingy_jax.learners.schedules import step_size
 from swingy_jax.learners.types import Lesson, Moment, Weights
 from swingy_jax.settings import Settings
 
+# A larger batch's activations outgrow a core's cache, so it goes through the network in blocks.
+_CPU_BATCH = 8192
+
 
 @dataclasses.dataclass(frozen=True)
 class Approximator:
@@ -68,7 +71,12 @@ class Approximator:
         return Weights(parameters, self._optimizer.init(parameters))
 
     def _outputs(self, parameters: Array, inputs: Array) -> Array:
-        return jnp.asarray(self.module.apply(self.variables(parameters), self.expand(inputs)))
+        def apply(batch: Array) -> Array:
+            return jnp.asarray(self.module.apply(self.variables(parameters), self.expand(batch)))
+
+        if len(inputs) <= _CPU_BATCH or self.settings.model == "linear" or jax.default_backend() != "cpu":
+            return apply(inputs)
+        return jax.lax.map(jax.checkpoint(lambda row: apply(row[None])[0]), inputs, batch_size=_CPU_BATCH // 8)
 
     def values(self, parameters: Array, inputs: Array) -> Array:
         return self.loss.values(self._outputs(parameters, inputs))

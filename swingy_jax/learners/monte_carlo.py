@@ -5,7 +5,7 @@ games, and scoring it as over would call it a death. So its return is finished w
 the state where it stopped. Games still in play when the budget runs out are not learned from.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +18,8 @@ from swingy_jax.learners.types import Knowledge, LearnerState, Moment, Transitio
 
 # Games differ in length, so each is learned from in as many batches of this size as it needs.
 _PIECE = 16
+# Ended games are looked for among this many at a time, or the search would cost the square of the games.
+_BLOCK = 64
 
 
 class _Diary(NamedTuple):
@@ -42,16 +44,27 @@ class MonteCarlo(Learner):
         diary = _Diary(pages, diary.length + 1)
         over = last.ended | (diary.length >= self.agent.settings.horizon)
 
-        def learn_next(carry: tuple[Knowledge, Array]) -> tuple[Knowledge, Array]:
-            knowledge, waiting = carry
-            game = jnp.argmax(waiting)
-            final = jax.tree.map(lambda field: field[game][None], last)
-            return self._learn_game(knowledge, diary, game, final, moment), waiting.at[game].set(False)
-
-        knowledge, _ = jax.lax.while_loop(
-            lambda carry: carry[1].any(), learn_next, (state.knowledge, over & (last.weight > 0))
-        )
+        knowledge = self._learn_games(state.knowledge, diary, over & (last.weight > 0), last, moment)
         return LearnerState(knowledge, diary._replace(length=jnp.where(over, 0, diary.length)))
+
+    def _learn_games(
+        self, knowledge: Knowledge, diary: _Diary, chosen: Array, last: Transition, moment: Moment
+    ) -> Knowledge:
+        def learn_block(knowledge: Knowledge, block: tuple[Any, Array]) -> tuple[Knowledge, None]:
+            first, waiting = block
+
+            def learn_next(carry: tuple[Knowledge, Array]) -> tuple[Knowledge, Array]:
+                knowledge, waiting = carry
+                place = jnp.argmax(waiting)
+                final = jax.tree.map(lambda field: field[first + place][None], last)
+                return self._learn_game(knowledge, diary, first + place, final, moment), waiting.at[place].set(False)
+
+            return jax.lax.while_loop(lambda carry: carry[1].any(), learn_next, (knowledge, waiting))[0], None
+
+        if len(chosen) <= _BLOCK:
+            return learn_block(knowledge, (0, chosen))[0]
+        blocks = jnp.pad(chosen, (0, -len(chosen) % _BLOCK)).reshape(-1, _BLOCK)
+        return jax.lax.scan(learn_block, knowledge, (_BLOCK * jnp.arange(len(blocks)), blocks))[0]
 
     def _piece(self, diary: _Diary, game: Array, number: Array) -> Transition:
         """Steps `number` × `_PIECE` onward. Those past the game's end have no weight, and pass a return through."""

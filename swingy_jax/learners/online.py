@@ -37,19 +37,37 @@ class Online(Learner):
         next_action = jnp.full_like(example.action, _UNDECIDED) if commits else None
         return LearnerState(self.agent.init(noise), _Pending(n_step.no_backlog(example, s.n_step), next_action))
 
+    @property
+    def _keeps_values(self) -> bool:
+        """That spares a network one pass in five. An accelerator would lose more by waiting on `_next_values`."""
+        s = self.agent.settings
+        return s.model == "network" and s.window > 2 and s.n_step == 1 and jax.default_backend() == "cpu"
+
     def act(self, state: LearnerState, observations: Array, moment: Moment) -> Choice:
-        choice, promised = super().act(state, observations, moment), state.experience.next_action
-        return (
-            choice
-            if promised is None
-            else choice._replace(action=jnp.where(promised == _UNDECIDED, choice.action, promised))
-        )
+        choice, promised = self.agent.act(state.knowledge, observations, moment), state.experience.next_action
+        if promised is not None:
+            choice = choice._replace(action=jnp.where(promised == _UNDECIDED, choice.action, promised))
+        return choice if self._keeps_values else choice._replace(values=None)
+
+    def _next_values(self, parameters: Array, steps: Transition) -> Array | None:
+        """Acting has valued each next state already, but for the round's last and those of games that were cut off."""
+        if steps.values is None:
+            return None
+
+        def value_one_of_each_game(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            values, missing = carry
+            place = missing.argmax(axis=0), jnp.arange(missing.shape[1])
+            found = self.agent.function.values(parameters, steps.next_inputs[place])
+            return values.at[place].set(found), missing.at[place].set(False)
+
+        start = jnp.roll(steps.values, -1, axis=0), (steps.ended & (steps.discount > 0)).at[-1].set(True)
+        return flatten(jax.lax.while_loop(lambda carry: carry[1].any(), value_one_of_each_game, start)[0])
 
     def update(self, state: LearnerState, transitions: Transition, moment: Moment) -> LearnerState:
         s, knowledge = self.agent.settings, state.knowledge
         backlog, steps = n_step.join(state.experience.backlog, transitions)
-        batch = flatten(steps)
-        worth, next_action, preferred = self.agent.look_ahead(knowledge, batch.next_inputs, moment)
+        batch, next_values = flatten(steps), self._next_values(knowledge.weights.parameters, steps)
+        worth, next_action, preferred = self.agent.look_ahead(knowledge, batch.next_inputs, moment, next_values)
         if s.window == 1:
             targets = one_step(batch.reward, batch.discount, worth)
         else:

@@ -15,6 +15,7 @@ class Transition(NamedTuple):
     next_inputs: Array  # of the same game, even if it ended
     ended: Array
     weight: Array  # 0 for a transition that must not be learned from
+    values: Array | None = None  # as in the `Choice`
 
 
 class Moment(NamedTuple):
@@ -30,6 +31,7 @@ class Choice(NamedTuple):
     inputs: Array
     action: Array
     weight: Array
+    values: Array | None = None  # the value function's outputs for `inputs`, where the learner will want them again
 
 
 class Lesson(NamedTuple):

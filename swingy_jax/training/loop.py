@@ -1,7 +1,5 @@
 """The one training loop, written for a single run with many games. The pool maps it over runs."""
 
-import dataclasses
-import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -11,10 +9,7 @@ from jax import Array
 from swingy_jax.compiling import repeat
 from swingy_jax.game.noise import Noise, Purpose
 from swingy_jax.game.rules import SWING
-from swingy_jax.game.worlds import World
-from swingy_jax.learners.agent import Learner
 from swingy_jax.learners.types import LearnerState, Moment, Transition
-from swingy_jax.settings import Settings
 from swingy_jax.training.recipe import Numbers, Recipe
 from swingy_jax.training.tally import COLUMNS, ByGame, ByTick, lowest
 
@@ -56,23 +51,10 @@ class Report(NamedTuple):
 Tally = ByTick | ByGame
 
 
-@dataclasses.dataclass(frozen=True)
 class Loop:
-    recipe: Recipe
-    numbers: Numbers
-    seed: Array
-
-    @functools.cached_property
-    def settings(self) -> Settings:
-        return self.recipe.fill(self.numbers)
-
-    @functools.cached_property
-    def world(self) -> World:
-        return self.recipe.world(self.numbers)
-
-    @functools.cached_property
-    def learner(self) -> Learner:
-        return self.recipe.learner(self.numbers)
+    def __init__(self, recipe: Recipe, numbers: Numbers, seed: Array) -> None:
+        self.settings, self.world, self.learner = recipe.fill(numbers), recipe.world(numbers), recipe.learner(numbers)
+        self.budget, self.seed = numbers["budget"], seed
 
     def _example(self, world: Any) -> Transition:
         """Zeros in the shapes of one tick's transitions."""
@@ -148,8 +130,8 @@ class Loop:
         game = 1 + played / self.settings.parallel_games
         if self.settings.games is None:
             rounds = clock.high.astype(jnp.float32) * 2.0**32 + clock.low.astype(jnp.float32)
-            return Moment(rounds / self.numbers["budget"], game, healthy, noise)
-        return Moment(played / self.numbers["budget"], game, self._live(state.games, healthy).any(), noise)
+            return Moment(rounds / self.budget, game, healthy, noise)
+        return Moment(played / self.budget, game, self._live(state.games, healthy).any(), noise)
 
     def _round(self, state: RunState, tally: Tally, noise: Noise, closing: Array) -> tuple[RunState, Tally]:
         moment, window = self._moment(state, noise), self.settings.window
@@ -171,7 +153,7 @@ class Loop:
     def _tick(self, state: RunState, tally: Tally, moment: Moment, last: Array) -> tuple[Games, Tally, Transition]:
         s, games = self.settings, state.games
         live = self._live(games, state.learner.knowledge.healthy)
-        inputs, action, weight = self.learner.act(state.learner, self.world.observe(games.world), moment)
+        inputs, action, weight, values = self.learner.act(state.learner, self.world.observe(games.world), moment)
         if games.fresh is not None:
             action = jnp.where(games.fresh, SWING, action)
         action = jax.lax.optimization_barrier(action)
@@ -191,5 +173,6 @@ class Loop:
         fresh = None if games.fresh is None else ended
         discount = jnp.where(step.terminated & (not s.bootstrap_from_death), 0, s.gamma).astype(jnp.float32)
         next_inputs = self.learner.agent.encode(step.final_observation)
-        transition = Transition(inputs, action, step.reward, discount, next_inputs, ended, jnp.where(live, weight, 0))
+        weight = jnp.where(live, weight, 0)
+        transition = Transition(inputs, action, step.reward, discount, next_inputs, ended, weight, values)
         return Games(world, finished, fresh), tally, transition

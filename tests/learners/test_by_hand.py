@@ -1,12 +1,16 @@
 """Single updates, against the lecture's numbers and against plain loops."""
 
+import chex
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from helpers import Bench
-from swingy_jax.learners import exploration, losses, priorities, schedules
+import swingy_jax as sj
+from helpers import Bench, random_mdp
+from swingy_jax.learners import approximator, exploration, losses, networks, priorities, schedules
+from swingy_jax.learners.online import Online
 from swingy_jax.learners.targets import RULES, NextState
 from swingy_jax.settings import resolve
 from swingy_jax.training.recipe import value_range
@@ -75,6 +79,24 @@ def test_monte_carlo_finishes_a_cut_off_game_with_its_estimate(horizon, ending, 
     bench.set_table([[0, 0], [0, 0], [3, 8]])
     play(bench, [(0, 0, 1, 1), (1, 0, 2, 2)], **ending)
     assert bench.values[0, 0] == first
+
+
+def test_monte_carlo_learns_from_just_those_of_many_games_that_ended():
+    games, died = np.arange(150), np.random.default_rng(0).random(150) < 0.5
+    bench = Bench(150, target="monte-carlo", alpha=1, parallel_games=150, horizon=2)
+    bench.feed(games, 0 * games, 1 + games, games, died=died)
+    assert bench.values[:, 0].tolist() == ((1 + games) * died).tolist()
+
+
+def test_a_batch_that_goes_in_blocks_teaches_what_a_whole_one_does(monkeypatch):
+    def learned():
+        bench = Bench(50, model="network", layer_norm=True, optimizer="sgd", alpha=0.1, parallel_games=50)
+        bench.feed(np.arange(50), np.arange(50) % 2, np.linspace(-1, 3, 50), np.arange(50)[::-1])
+        return bench.values
+
+    whole = learned()
+    monkeypatch.setattr(approximator, "_CPU_BATCH", 32)
+    np.testing.assert_allclose(learned(), whole, atol=1e-4)
 
 
 def test_target_rules():
@@ -190,6 +212,31 @@ def test_cross_entropy_is_least_at_the_mean_and_tells_tiny_risks_apart():
 )
 def test_the_range_of_values(settings, expected):
     np.testing.assert_allclose(value_range(resolve(settings)), expected, rtol=1e-5)
+
+
+def test_a_normalised_layer_has_the_outputs_and_gradients_of_flaxs_own_layers():
+    random = np.random.default_rng(0)
+    shapes = {"kernel": (3, 8), "bias": (1, 8), "scale": (1, 8), "offset": (1, 8)}
+    weights = {name: random.normal(size=shape).astype(np.float32) for name, shape in shapes.items()}
+
+    def ours(weights, inputs):
+        return networks.NormalisedLayer(8).apply({"params": weights}, inputs)
+
+    def flaxs(weights, inputs):
+        norm = {"params": {"scale": weights["scale"][0], "bias": weights["offset"][0]}}
+        return nn.relu(nn.LayerNorm().apply(norm, inputs @ weights["kernel"] + weights["bias"]))
+
+    inputs, pull = (random.normal(size=(5, size)).astype(np.float32) for size in (3, 8))
+    (found, back), (expected, flaxs_back) = (jax.vjp(layer, weights, inputs) for layer in (ours, flaxs))
+    chex.assert_trees_all_close((found, back(pull)), (expected, flaxs_back(pull)), atol=1e-4)
+
+
+def test_values_kept_from_acting_teach_what_fresh_ones_do(monkeypatch):
+    settings = {"model": "network", "env": random_mdp(limit=3), "window": 8, "parallel_games": 4, "td_lambda": 0.5}
+    settings |= {"ticks": 640, "epsilon": 0.5, "optimizer": "sgd", "alpha": 0.01, "eval_games": 1}
+    kept = sj.train(settings).policy().parameters
+    monkeypatch.setattr(Online, "_keeps_values", False)
+    np.testing.assert_allclose(kept, sj.train(settings).policy().parameters, atol=1e-5)
 
 
 def test_a_linear_step_is_the_lectures():
