@@ -14,19 +14,9 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-PACKAGES = {
-    "gymnax": ["gymnax>=1"],
-    "rejax": ["rejax==0.1.3", "gymnax==0.0.9", "six"],
-    "sb3": ["stable-baselines3"],
-}
+PACKAGES = {"gymnax": ["gymnax>=1"], "rejax": ["rejax==0.1.3", "gymnax==0.0.9", "six"], "sb3": ["stable-baselines3"]}
 GAMES, BATCH, BUFFER, TARGET_PERIOD, WINDOW, MINIBATCHES = 64, 256, 131_072, 8192, 64, 16
-NETWORK = {
-    "model": "network",
-    "features": "observation",
-    "parallel_games": GAMES,
-    "epsilon": 0.05,
-    "eval_max_trees": 1,
-}
+NETWORK = {"model": "network", "features": "observation", "parallel_games": GAMES, "epsilon": 0.05, "eval_max_trees": 1}
 DQN = NETWORK | {"replay": True, "replay_size": BUFFER, "batch_size": BATCH, "target_period": TARGET_PERIOD}
 PQN = NETWORK | {"layer_norm": True, "window": WINDOW, "updates": MINIBATCHES, "td_lambda": 0.9}
 

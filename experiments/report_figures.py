@@ -21,25 +21,11 @@ PUBLISHED = {
     "table2-row3": 51.35,
     "table2-row4": 103.24,
 }
-PUBLISHED |= {
-    "table2-row5": 9.18,
-    "table1-row2": 0.04,
-    "table1-row3": 0.03,
-    "table1-row4": 0.51,
-    "table1-row5": 0.01,
-}
+PUBLISHED |= {"table2-row5": 9.18, "table1-row2": 0.04, "table1-row3": 0.03, "table1-row4": 0.51, "table1-row5": 0.01}
 PUBLISHED |= {"table1-row6": 0.98, "table1-row7": 0.02}
 FIGURES = {
-    "Figure 1: the best of each kind": {
-        "table": "table2-row4",
-        "linear": "table1-row2",
-        "deep": "table1-row6",
-    },
-    "Figure 2: the table's step size": {
-        "α = 0.1": "table2-row3",
-        "α = 0.3": "table2-row4",
-        "α = 0.4": "table2-row5",
-    },
+    "Figure 1: the best of each kind": {"table": "table2-row4", "linear": "table1-row2", "deep": "table1-row6"},
+    "Figure 2: the table's step size": {"α = 0.1": "table2-row3", "α = 0.3": "table2-row4", "α = 0.4": "table2-row5"},
 }
 
 
@@ -52,19 +38,13 @@ def published_among_seeds(results):
         print(f"{name}: {means.mean():.3g} ± {error:.2g}, sd {means.std(ddof=1):.3g}", end="; ")
         print(f"the published {published} is above {np.mean(means < published):.0%} of {len(means)} seeds")
         axes.plot(
-            means,
-            row + np.random.default_rng(0).uniform(-0.3, 0.3, len(means)),
-            ".",
-            color=COLOURS[0],
-            alpha=0.4,
+            means, row + np.random.default_rng(0).uniform(-0.3, 0.3, len(means)), ".", color=COLOURS[0], alpha=0.4
         )
         axes.plot(published, row, "D", color=COLOURS[1])
     axes.set_xscale("symlog", linthresh=0.01)
     axes.set_yticks(range(len(PUBLISHED)), PUBLISHED)
     axes.set(
-        xlabel="mean training score",
-        title="Our seeds (dots), and the published run (diamond)",
-        xlim=(-0.001, 250),
+        xlabel="mean training score", title="Our seeds (dots), and the published run (diamond)", xlim=(-0.001, 250)
     )
     axes.invert_yaxis()
     return figure

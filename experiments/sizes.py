@@ -31,8 +31,9 @@ def by_games(settings, total):
     )
 
 
-def by_seeds(settings, total):
-    return lambda seeds: cases.training(UNTUNED | settings, seeds=seeds, ticks=ticks_for(seeds, total))
+def by_seeds(settings, ticks):
+    """Each seed has the same budget at every size, but for a seed alone, which gets enough to be timed."""
+    return lambda seeds: cases.training(UNTUNED | settings, seeds=seeds, ticks=ticks * (32 if seeds == 1 else 1))
 
 
 ROWS = {
@@ -50,20 +51,15 @@ ROWS = {
     "tiles": (GAMES, by_games({"model": "linear", "encoding": "tiles"}, 10_000_000)),
     "linear": (GAMES, by_games({"model": "linear"}, 20_000_000)),
     "online network": (GAMES, by_games({"model": "network"}, 1_000_000)),
-    "Monte Carlo table": (GAMES[:3], by_games({"target": "monte-carlo"}, 5_000_000)),
-    "Q-learning seeds": (SEEDS, by_seeds({}, 100_000_000)),
-    "SARSA seeds": (SEEDS, by_seeds({"target": "sarsa"}, 100_000_000)),
-    "linear seeds": (SEEDS, by_seeds({"model": "linear"}, 20_000_000)),
-    "Monte Carlo seeds": (SEEDS, by_seeds({"target": "monte-carlo"}, 20_000_000)),
+    "Monte Carlo table": (GAMES[:3], by_games({"target": "monte-carlo"}, 30_000_000)),
+    "Q-learning seeds": (SEEDS, by_seeds({}, 200_000)),
+    "SARSA seeds": (SEEDS, by_seeds({"target": "sarsa"}, 200_000)),
+    "linear seeds": (SEEDS, by_seeds({"model": "linear"}, 50_000)),
+    "Monte Carlo seeds": (SEEDS, by_seeds({"target": "monte-carlo"}, 50_000)),
 }
 
 if __name__ == "__main__":
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before JAX starts its threads
     print({name: f"{rate / 1e6:.0f}M" for name, (rate, _) in cases.yardstick().items()})
     for name, (sizes, case) in ROWS.items():
-        print(
-            name,
-            *(f"{size:,}: {cases.timed(case(size))[0] / 1e6:.3g}M" for size in sizes),
-            sep="  |  ",
-            flush=True,
-        )
+        print(name, *(f"{size:,}: {cases.timed(case(size))[0] / 1e6:.3g}M" for size in sizes), sep="  |  ", flush=True)

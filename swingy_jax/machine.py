@@ -14,10 +14,7 @@ def describe_machine() -> dict[str, Any]:
     cpuinfo = Path("/proc/cpuinfo")  # platform.processor() is blank on Linux
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     return {
-        "versions": {
-            "python": platform.python_version(),
-            **{name: metadata.version(name) for name in packages},
-        },
+        "versions": {"python": platform.python_version(), **{name: metadata.version(name) for name in packages}},
         "hardware": {
             "processor": model[1] if model else platform.processor(),
             "cores": core_count(),

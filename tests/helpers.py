@@ -40,10 +40,7 @@ def fixed_rule(observations):
 def same_results(first, second, seed, variants=(None, None)):
     """Whether a seed learned the very same values, and had the very same games, in two runs."""
     sides = [
-        (
-            run.policy(seed, variant).parameters,
-            *(field[run.seeds.index(seed)] for field in _books(run, variant)),
-        )
+        (run.policy(seed, variant).parameters, *(field[run.seeds.index(seed)] for field in _books(run, variant)))
         for run, variant in zip((first, second), variants, strict=True)
     ]
     return all(np.array_equal(one, other) for one, other in zip(*sides, strict=True))

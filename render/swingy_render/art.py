@@ -150,10 +150,7 @@ def _forest(seed: int, colour: Colour, trees: int, girth: float, canopy: float, 
         for tree in range(trees):
             x, lean = shift + (tree + chance.uniform(0.1, 0.9)) * WIDTH / trees, chance.uniform(-25, 25)
             sheet.stroke(
-                colour,
-                [(x, HEIGHT), (x - lean, 220), (x + lean, 0)],
-                girth * chance.uniform(0.7, 1.2),
-                steps=200,
+                colour, [(x, HEIGHT), (x - lean, 220), (x + lean, 0)], girth * chance.uniform(0.7, 1.2), steps=200
             )
             sheet.stroke(colour, [(x, 170), (x + lean, 120), (x + 3 * lean, 20)], girth / 2.5, steps=100)
             sheet.stroke(colour, [(x, 30), (x + 60, chance.uniform(130, 240)), (x + 130, 10)], 1, steps=300)
@@ -161,13 +158,7 @@ def _forest(seed: int, colour: Colour, trees: int, girth: float, canopy: float, 
             sheet.oval(colour, x, 0, chance.uniform(25, 45), canopy * chance.uniform(0.6, 1.1))
             sheet.oval(colour, x, HEIGHT, chance.uniform(25, 45), bushes * chance.uniform(0.5, 0.9))
             for _ in range(4):
-                sheet.leaf(
-                    colour,
-                    x,
-                    HEIGHT - bushes / 2,
-                    bushes * chance.uniform(0.4, 0.8),
-                    chance.uniform(-150, -30),
-                )
+                sheet.leaf(colour, x, HEIGHT - bushes / 2, bushes * chance.uniform(0.4, 0.8), chance.uniform(-150, -30))
                 sheet.leaf(colour, x, canopy / 2, canopy * chance.uniform(0.5, 0.8), chance.uniform(30, 150))
     return sheet.finished()
 

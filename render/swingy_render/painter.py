@@ -8,17 +8,7 @@ import numpy as np
 import pygame
 
 from swingy_render import RenderError, art
-from swingy_render.scene import (
-    HEIGHT,
-    MONKEY_HEIGHT,
-    MONKEY_WIDTH,
-    TREE_SPEED,
-    TREE_WIDTH,
-    WIDTH,
-    Monkey,
-    Scene,
-    Tree,
-)
+from swingy_render.scene import HEIGHT, MONKEY_HEIGHT, MONKEY_WIDTH, TREE_SPEED, TREE_WIDTH, WIDTH, Monkey, Scene, Tree
 
 OVERLAYS = ("values", "action", "gravity", "boxes", "cause")
 DEFAULT_OVERLAYS = ("values", "action", "gravity", "cause")

@@ -81,13 +81,5 @@ class Film:
         left = MONKEY_LEFT - TREE_SPEED * min(time - tick, _FADE_TICKS) * over
         values = None if track.values is None or over else tuple(track.values[tick].tolist())
         return Monkey(
-            track.label,
-            left,
-            bot,
-            vel,
-            bool(action),
-            int(scores[tick]),
-            track.gravity,
-            track.cause * over,
-            values,
+            track.label, left, bot, vel, bool(action), int(scores[tick]), track.gravity, track.cause * over, values
         )

@@ -132,15 +132,7 @@ def as_callback(policy: Callable[[Any], Any]) -> Callable[[State], bool]:
         tree, monkey = state["tree"], state["monkey"]
         fresh = not seen or (state["score"] == 0 and tree["dist"] == FIRST_DIST)
         gravity = 0 if fresh else monkey["bot"] - seen[-1][5] - monkey["vel"]
-        observation = [
-            tree["dist"],
-            tree["top"],
-            tree["bot"],
-            monkey["vel"],
-            monkey["top"],
-            monkey["bot"],
-            gravity,
-        ]
+        observation = [tree["dist"], tree["top"], tree["bot"], monkey["vel"], monkey["top"], monkey["bot"], gravity]
         seen.extend([observation] * (history if fresh else 1))
         return bool(act(np.array(seen if history > 1 else observation, np.float32)))
 

@@ -111,11 +111,7 @@ class Comparison:
                 self.entries.append(Entry(name + f" ({seen[name]})" * (seen[name] > 1), run.results(variant)))
         self.gravities = sorted({g for entry in self.entries for g in entry.results.gravities}, key=lambda g: g or 0)
         self.finals = [Measure(True, gravity) for gravity in self.gravities]
-        self.measures = [
-            *self.finals,
-            *(Measure(False, g) for g in self.gravities if g),
-            Measure(False, None),
-        ]
+        self.measures = [*self.finals, *(Measure(False, g) for g in self.gravities if g), Measure(False, None)]
 
     @functools.cached_property
     def centres(self) -> dict[tuple[Entry, Measure], dict[str, Estimate]]:

@@ -125,10 +125,7 @@ def _banded(comparison: Comparison, lines: Lines, x_label: str, y_label: str) ->
 
 def training_curves(comparison: Comparison, unit: str) -> Figure:
     return _banded(
-        comparison,
-        lambda entry, gravity: entry.curves(unit, gravity),
-        f"{unit} of training",
-        "mean training score",
+        comparison, lambda entry, gravity: entry.curves(unit, gravity), f"{unit} of training", "mean training score"
     )
 
 
@@ -179,10 +176,7 @@ def spread(comparison: Comparison, final: bool) -> Figure:
 
 
 def causes(comparison: Comparison) -> Figure | None:
-    gravities, entries = (
-        [gravity for gravity in comparison.gravities if gravity],
-        comparison.best(MOST_COMPARED),
-    )
+    gravities, entries = ([gravity for gravity in comparison.gravities if gravity], comparison.best(MOST_COMPARED))
     if not gravities:
         return None
     figure, panels = _panels(len(gravities), 1.4 + 0.24 * len(entries), sharey=True)

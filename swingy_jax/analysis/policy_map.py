@@ -49,12 +49,7 @@ def draw_map(function: PolicyFunction, name: str, rules: Rules, gravity: int, ga
     doomed = best < COSTLY * best_score
     figure = Figure(figsize=(11, 4.4), layout="constrained")
     panels = figure.subplots(1, 3, sharey=True)
-    extent = (
-        FIRST_DIST + TREE_SPEED / 2,
-        FIRST_DIST - TREE_SPEED * (LAST_OBSERVED_AGE + 0.5),
-        -0.5,
-        HEIGHTS - 0.5,
-    )
+    extent = (FIRST_DIST + TREE_SPEED / 2, FIRST_DIST - TREE_SPEED * (LAST_OBSERVED_AGE + 0.5), -0.5, HEIGHTS - 0.5)
     layout = {"origin": "lower", "extent": extent, "aspect": "auto", "interpolation": "nearest"}
     choices = ListedColormap([_SWING, _JUMP, _LOST])
     for axes, chosen in zip(panels, (actions, values.argmax(axis=-1)), strict=False):
@@ -64,10 +59,8 @@ def draw_map(function: PolicyFunction, name: str, rules: Rules, gravity: int, ga
     marks = panels[2].imshow(share, cmap="autumn_r", norm=LogNorm(100 * COSTLY, 100), **layout)
     scale = figure.colorbar(marks, label="% of a new game's best score that is lost", ticks=[1, 10, 100], format="%g")
     scale.minorticks_off()
-    left, width = (
-        FIRST_DIST - TREE_SPEED * (LAST_TRUNK_AGE + 0.5),
-        TREE_SPEED * (LAST_TRUNK_AGE - FIRST_TRUNK_AGE + 1),
-    )
+    left = FIRST_DIST - TREE_SPEED * (LAST_TRUNK_AGE + 0.5)
+    width = TREE_SPEED * (LAST_TRUNK_AGE - FIRST_TRUNK_AGE + 1)
     for axes, title in zip(panels, (name[:40], "The optimum", "Costly mistakes"), strict=True):
         for bottom in (gap_bot - 0.5 - HEIGHTS, gap_bot + rules.gap - game_rules.MONKEY_HEIGHT + 0.5):
             axes.add_patch(Rectangle((left, bottom), width, HEIGHTS, color=_TRUNK))

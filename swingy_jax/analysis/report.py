@@ -31,10 +31,7 @@ def _matrices(comparison: Comparison, pairs: list[dict[str, Any]]) -> dict[str, 
     for pair in (pair for pair in pairs if pair["chance"] is not None):
         chance = Estimate(*(pair[name] for name in ("chance", "low", "high") if pair[name] is not None))
         reverse = Estimate(1 - chance.value, 1 - chance.high, 1 - chance.low)
-        for key, own in (
-            ((pair["variant"], pair["against"]), chance),
-            ((pair["against"], pair["variant"]), reverse),
-        ):
+        for key, own in (((pair["variant"], pair["against"]), chance), ((pair["against"], pair["variant"]), reverse)):
             verdict = "better" if own.low > 0.5 else "worse" if own.high < 0.5 else "unclear"
             interval = "too few seeds" if pair["low"] is None else f"{own.low:.0%} to {own.high:.0%}"
             matrices[pair["measure"]][key] = {

@@ -12,12 +12,7 @@ Table = list[list[str]]
 """A header, then rows."""
 
 MOST_COMPARED = 64
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-}
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
 _LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 _LATEX |= {letter: "\\" + letter for letter in "&%$#_{}"}
 _LATEX |= {
@@ -68,11 +63,7 @@ def statistics_rows(comparison: Comparison) -> list[dict[str, Any]]:
     rows = []
     for (entry, measure), centres in comparison.centres.items():
         if measure.gravity is None or entry.place(measure.gravity) is not None:
-            row: dict[str, Any] = {
-                "variant": entry.name,
-                "measure": measure.title,
-                "gravity": measure.gravity,
-            }
+            row: dict[str, Any] = {"variant": entry.name, "measure": measure.title, "gravity": measure.gravity}
             for name, estimate in centres.items():
                 row |= {
                     name + suffix: None if math.isnan(x) else x
@@ -159,14 +150,5 @@ def latex(table: Table) -> str:
     header, *rows = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in table)
     columns = "l" + "r" * (len(table[0]) - 1)
     return "\n".join(
-        [
-            rf"\begin{{tabular}}{{{columns}}}",
-            r"\hline",
-            header,
-            r"\hline",
-            *rows,
-            r"\hline",
-            r"\end{tabular}",
-            "",
-        ]
+        [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""]
     )

@@ -137,17 +137,13 @@ def evaluate(
     A run's variants and seeds are all judged unless one is chosen, under the rules that they were trained on.
     """
     games = None if games is None else whole_number("games", games, 1, MAX_GAMES)
-    max_trees, game_seed = (
-        whole_number("max_trees", max_trees, 1, MAX_TREES),
-        whole_number("game_seed", game_seed, 0, MAX_SEED),
-    )
+    max_trees = whole_number("max_trees", max_trees, 1, MAX_TREES)
+    game_seed = whole_number("game_seed", game_seed, 0, MAX_SEED)
     variants, seed_count, diverged = [variant], 1, {}
     if not (is_optimal(source) or callable(source)):
         source = run = load_run(source)
-        variants, seed_count = (
-            [*run.variants] if variant is None else [variant],
-            len(run.seeds) if seed is None else 1,
-        )
+        variants = [*run.variants] if variant is None else [variant]
+        seed_count = len(run.seeds) if seed is None else 1
         if seed is None:
             diverged = {
                 own.variant.name: own.seed[own.diverged].tolist()
@@ -164,12 +160,7 @@ def evaluate(
 
     results, patience = [], UNASKED_SOLVE_SECONDS
     with tqdm(
-        desc="evaluating",
-        total=len(variants) * seed_count,
-        unit="seed",
-        disable=not progress,
-        delay=2,
-        leave=False,
+        desc="evaluating", total=len(variants) * seed_count, unit="seed", disable=not progress, delay=2, leave=False
     ) as bar:
         for name in variants:
             team = players(source, seed, name, gravity, rules, all_seeds=True)

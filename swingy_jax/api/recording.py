@@ -54,12 +54,7 @@ def _track(player: Player, label: str, gravity: int, max_trees: int, noise: Nois
     everything = np.concatenate([*seen, step.final_observation[length - 1][None]])
     latest = everything[:, -1] if policy.history > 1 else everything
     return track_of(
-        label,
-        gravity,
-        latest,
-        np.concatenate(actions),
-        int(step.cause[length - 1]),
-        _values(policy, everything),
+        label, gravity, latest, np.concatenate(actions), int(step.cause[length - 1]), _values(policy, everything)
     )
 
 
@@ -124,10 +119,7 @@ def record(
     """
     if pick not in PICKS:
         raise SwingyError(unknown("pick", pick, PICKS))
-    games, game_seed = (
-        whole_number("games", games, 1, MAX_GAMES),
-        whole_number("game_seed", game_seed, 0, MAX_SEED),
-    )
+    games, game_seed = (whole_number("games", games, 1, MAX_GAMES), whole_number("game_seed", game_seed, 0, MAX_SEED))
     max_trees = whole_number("max_trees", max_trees, 1, MOST_RECORDED_TREES)
     if not (is_optimal(source) or callable(source)):
         source = run = load_run(source)

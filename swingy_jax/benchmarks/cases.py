@@ -73,7 +73,7 @@ def stepping(env: Any, policy: Callable[[Array], Array], games: int, ticks: int)
         def tick(carry: tuple[Array, Any], key: Array) -> tuple[tuple[Array, Any], Array]:
             step = jax.vmap(env.step, (0, 0, 0, None))
             seen, state, reward, *_ = step(
-                jax.random.split(key, games), carry[1], policy(carry[0]).astype(int), env.default_params
+                jax.random.split(key, games), carry[1], policy(carry[0]).astype(np.int32), env.default_params
             )
             return (seen, state), reward.sum()
 

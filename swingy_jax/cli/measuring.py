@@ -45,9 +45,7 @@ def evaluate(run: str, as_json: bool, plugins: tuple[Path, ...], **values: Any) 
 @rule_options
 @click.option("--gamma", type=float, help="Maximise discounted reward, instead of the score.")
 @click.option(
-    "--method",
-    type=click.Choice(["value", "policy"], case_sensitive=False),
-    help="Which iteration.  [default: value]",
+    "--method", type=click.Choice(["value", "policy"], case_sensitive=False), help="Which iteration.  [default: value]"
 )
 @json_option
 def solve(as_json: bool, **values: Any) -> None:

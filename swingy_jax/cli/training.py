@@ -24,11 +24,7 @@ class _WithSettings(click.Command):
         return [
             # A bare --replay is --replay true.
             click.Option(
-                [f"--{name.replace('_', '-')}"],
-                metavar="VALUE",
-                help=describe(name),
-                flag_value="true",
-                is_flag=False,
+                [f"--{name.replace('_', '-')}"], metavar="VALUE", help=describe(name), flag_value="true", is_flag=False
             )
             if field.annotation is bool
             else click.Option([f"--{name.replace('_', '-')}"], metavar="VALUE", help=describe(name))
@@ -62,10 +58,7 @@ def _study(
     distributed: bool,
     **values: Any,
 ) -> None:
-    began, cluster = (
-        time.monotonic(),
-        [values.pop(name) for name in ("coordinator", "processes", "process_id")],
-    )
+    began, cluster = (time.monotonic(), [values.pop(name) for name in ("coordinator", "processes", "process_id")])
     shared = distributed or any(value is not None for value in cluster)
     start_jax(plugins, join=functools.partial(sj.join_cluster, *cluster) if shared else lambda: None)
     import jax
@@ -79,14 +72,7 @@ def _study(
     try:
         run = getattr(sj, command)(config, out=out or True, resume=resume, progress=True, **given(values))
     except Interrupted as stop:
-        words = [
-            "swingy",
-            command,
-            "--resume",
-            "--out",
-            str(stop.path),
-            *(f"--plugin={path}" for path in plugins),
-        ]
+        words = ["swingy", command, "--resume", "--out", str(stop.path), *(f"--plugin={path}" for path in plugins)]
         click.echo(f"Stopped, and saved. Go on with: {shlex.join(words)}", err=True)
         raise
     atexit.unregister(os._exit)

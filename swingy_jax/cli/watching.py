@@ -12,9 +12,7 @@ from swingy_jax.cli.common import WHOLE, given, player_options, rule_options, st
 @click.command()
 @click.argument("source", metavar="RUN | RECORDING")
 @click.option(
-    "--out",
-    type=click.Path(path_type=Path),
-    help="Write a .gif, .mp4, .png or .swingy instead of opening a window.",
+    "--out", type=click.Path(path_type=Path), help="Write a .gif, .mp4, .png or .swingy instead of opening a window."
 )
 @click.option(
     "--pick",

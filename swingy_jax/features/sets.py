@@ -7,14 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.features.encoding import Features
-from swingy_jax.game.rules import (
-    FIRST_DIST,
-    FIRST_TRUNK_AGE,
-    LAST_TRUNK_AGE,
-    MONKEY_HEIGHT,
-    SCREEN_HEIGHT,
-    TREE_SPEED,
-)
+from swingy_jax.game.rules import FIRST_DIST, FIRST_TRUNK_AGE, LAST_TRUNK_AGE, MONKEY_HEIGHT, SCREEN_HEIGHT, TREE_SPEED
 
 _STAND_IN_GAP = 50
 
@@ -74,14 +67,7 @@ def aim(observations: Array) -> list[Array]:
 def margins(observations: Array) -> list[Array]:
     (age, tree_bot, _, vel), spare = state(observations), FreeFall.of(observations)
     gap = jnp.where(age < LAST_TRUNK_AGE, tree_bot, 0)
-    return [
-        age,
-        gap,
-        spare.next_tick,
-        vel,
-        spare.entering >= 0,
-        jnp.minimum(spare.upper_trunk, spare.ceiling) >= 0,
-    ]
+    return [age, gap, spare.next_tick, vel, spare.entering >= 0, jnp.minimum(spare.upper_trunk, spare.ceiling) >= 0]
 
 
 def free_fall(observations: Array) -> list[Array]:
@@ -90,15 +76,7 @@ def free_fall(observations: Array) -> list[Array]:
     ahead = age < LAST_TRUNK_AGE
     gap = jnp.where(ahead, tree_bot, 0)
     near = jnp.clip((age - FIRST_TRUNK_AGE + 1) / 2, -1, 1)
-    situation = [
-        age / 12 - 1,
-        gap / 70 - 1,
-        bot / 170 - 1,
-        vel / 25,
-        jnp.clip((bot - gap) / 200, -1, 1),
-        ahead,
-        near,
-    ]
+    situation = [age / 12 - 1, gap / 70 - 1, bot / 170 - 1, vel / 25, jnp.clip((bot - gap) / 200, -1, 1), ahead, near]
     return situation + [
         jnp.clip((spare + 0.5) / scale, -1, 1) for spare in FreeFall.of(observations) for scale in (100, 12, 0.5)
     ]

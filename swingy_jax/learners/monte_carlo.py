@@ -69,12 +69,12 @@ class MonteCarlo(Learner):
     def _piece(self, diary: _Diary, game: Array, number: Array) -> Transition:
         """Steps `number` × `_PIECE` onward. Those past the game's end have no weight, and pass a return through."""
         real = number * _PIECE + jnp.arange(_PIECE) < diary.length[game]
-        inputs, action, reward = (
-            jax.lax.dynamic_slice(page, (game, number * _PIECE) + (0,) * (page.ndim - 2), (1, _PIECE, *page.shape[2:]))[
-                0
-            ]
-            for page in diary.pages
-        )
+
+        def cut(page: Array) -> Array:
+            start = (game, number * _PIECE) + (0,) * (page.ndim - 2)
+            return jax.lax.dynamic_slice(page, start, (1, _PIECE, *page.shape[2:]))[0]
+
+        inputs, action, reward = map(cut, diary.pages)
         discount = jnp.where(real, self.agent.settings.gamma, 1.0)
         return Transition(inputs, action, reward * real, discount, inputs, jnp.zeros_like(real), 1.0 * real)
 

@@ -71,9 +71,7 @@ class Replay(Learner):
         backlog, steps = n_step.join(buffer.backlog, transitions)
         steps, count, tree = flatten(steps), self.agent.settings.round_ticks, buffer.tree
         stored = jax.tree.map(
-            lambda old, new: jax.lax.dynamic_update_slice_in_dim(old, new, buffer.cursor, 0),
-            buffer.stored,
-            steps,
+            lambda old, new: jax.lax.dynamic_update_slice_in_dim(old, new, buffer.cursor, 0), buffer.stored, steps
         )
         if tree is not None:
             tree = priorities.assign(

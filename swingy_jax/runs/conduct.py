@@ -52,9 +52,8 @@ def conduct(study: Study, out: Path | None, resume: bool, show_progress: bool) -
             checkpoints, study = Checkpoints(folder), folder.study().with_settings_of(study)
         with _deferred_interrupts() as stop_requested:
             _train(study, recipes, checkpoints, show_progress and leads, stop_requested)
-        while jax.process_count() > 1 and len(keys_in(folder.finished_parts())) < len(study.variants) * len(
-            study.seeds
-        ):
+        runs = len(study.variants) * len(study.seeds)
+        while jax.process_count() > 1 and len(keys_in(folder.finished_parts())) < runs:
             time.sleep(_POLL_SECONDS)  # a barrier would time out, since the others may need hours more
         run = open_folder(folder, study)
         if leads:

@@ -38,16 +38,7 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except SwingyError:
         raise
-    except (
-        OSError,
-        ValueError,
-        KeyError,
-        TypeError,
-        EOFError,
-        RuntimeError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except (OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise SwingyError(f"{path} is damaged ({error})") from None
 
 

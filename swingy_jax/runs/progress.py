@@ -15,13 +15,7 @@ class Progress:
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
         interval = 0.2 if sys.stderr.isatty() else 2
         self.bar = tqdm(
-            desc=name,
-            total=runs,
-            initial=done,
-            disable=not shown,
-            bar_format=layout,
-            mininterval=interval,
-            miniters=0,
+            desc=name, total=runs, initial=done, disable=not shown, bar_format=layout, mininterval=interval, miniters=0
         )
         self.began = time.perf_counter()
 

@@ -78,11 +78,7 @@ class Results:
     def summary(self) -> list[dict[str, Any]]:
         """A row for each seed. Where a seed diverged, its scores are None."""
         games = self.training("games").sum(axis=(1, 2))
-        counts = {
-            "ticks": self.ticks,
-            "games": games,
-            "cut_off": games - self.training("deaths").sum(axis=(1, 2)),
-        }
+        counts = {"ticks": self.ticks, "games": games, "cut_off": games - self.training("deaths").sum(axis=(1, 2))}
         scores = {"mean_score": self.mean_score, "max_score": np.where(games > 0, self.best, np.nan)}
         for place, gravity in enumerate(self.gravities):
             if gravity is None:

@@ -151,13 +151,9 @@ def _label(value: Any) -> str:
     value = value.item() if hasattr(value, "item") else value
     if isinstance(value, list | tuple):
         return " ".join(map(_label, value))
-    return (
-        f"{value:.12g}"
-        if isinstance(value, float)
-        else str(value).lower()
-        if isinstance(value, int)
-        else parts.name_of(value)
-    )
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return str(value).lower() if isinstance(value, int) else parts.name_of(value)
 
 
 def _expand(content: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], list[dict[str, Any]]]]:
@@ -231,9 +227,7 @@ def load_study(
 ) -> Study:
     """Read and check a whole study. `seeds` is the count if neither `source` nor `overrides` gives one."""
     given = _table(
-        {name: value for name, value in (overrides or {}).items() if value is not None},
-        "the options",
-        _STRUCTURE,
+        {name: value for name, value in (overrides or {}).items() if value is not None}, "the options", _STRUCTURE
     )
     content = _content(source) | {name: given.pop(name) for name in _STRUCTURE if name in given}
     variants = _variants(content, given, strict)

@@ -30,12 +30,7 @@ def cached(problem: Problem, method: str, compute: Callable[[], Settled]) -> Set
     with contextlib.suppress(*unreadable), np.load(path, allow_pickle=False) as file:
         entry = Value(file["gain"], file["risk"])
         return Settled(
-            entry,
-            float(file["worth"]),
-            file["first_tick"],
-            file["jumps"],
-            int(file["sweeps"]),
-            float(file["residual"]),
+            entry, float(file["worth"]), file["first_tick"], file["jumps"], int(file["sweeps"]), float(file["residual"])
         )
     settled = compute()
     arrays = settled._asdict()

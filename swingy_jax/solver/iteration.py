@@ -55,12 +55,7 @@ def settle(
 
 
 def _settle(
-    problem: Problem,
-    follow: Any,
-    chances: np.ndarray,
-    tolerance: float,
-    deadline: float,
-    near: Settled | None,
+    problem: Problem, follow: Any, chances: np.ndarray, tolerance: float, deadline: float, near: Settled | None
 ) -> Settled:
     worth, start = near.worth if near else _first_guess(problem), (0, *problem.start)
     with jax.enable_x64():

@@ -85,10 +85,7 @@ def _through(
 ) -> _Stage:
     """From the stage at age `start` back to the one at age `end`."""
     return jax.lax.fori_loop(
-        0,
-        start - end,
-        lambda done, stage: _earlier(problem, worth, gap_bot, follow, start - 1 - done, stage),
-        stage,
+        0, start - end, lambda done, stage: _earlier(problem, worth, gap_bot, follow, start - 1 - done, stage), stage
     )
 
 

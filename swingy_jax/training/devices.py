@@ -33,11 +33,7 @@ def join_cluster(coordinator: str | None = None, processes: int | None = None, p
     """Share the next study with other processes. With no arguments, Slurm or MPI says who they are."""
     try:
         jax.distributed.initialize(
-            coordinator,
-            processes,
-            process_id,
-            coordinator_bind_address=coordinator,
-            shutdown_timeout_seconds=_A_WEEK,
+            coordinator, processes, process_id, coordinator_bind_address=coordinator, shutdown_timeout_seconds=_A_WEEK
         )
     except (ValueError, RuntimeError) as error:
         raise SwingyError(f"could not join the other processes: {str(error).splitlines()[0]}") from None

@@ -13,13 +13,7 @@ from swingy_jax.game.policies import Policy
 from swingy_jax.game.rules import MIN_SPACING, Cause
 from swingy_jax.game.worlds import Step, World
 
-COUNTS = (
-    "games",
-    "trees",
-    "trees_squared",
-    "trees_of_dead",
-    *(cause.name.lower() for cause in Cause if cause),
-)
+COUNTS = ("games", "trees", "trees_squared", "trees_of_dead", *(cause.name.lower() for cause in Cause if cause))
 """The last axis of `count`: sums over games, then deaths by cause."""
 
 
@@ -77,11 +71,5 @@ compiled_noise, compiled_play_out = jax.jit(evaluation_noise), tuned_jit(play_ou
 def count(score: np.ndarray, cause: np.ndarray) -> np.ndarray:
     """The `COUNTS` of the games on the last axis."""
     score = score.astype(np.float64)
-    columns = [
-        np.ones_like(score),
-        score,
-        score**2,
-        score * (cause > 0),
-        *(cause == kind for kind in Cause if kind),
-    ]
+    columns = [np.ones_like(score), score, score**2, score * (cause > 0), *(cause == kind for kind in Cause if kind)]
     return np.stack([column.sum(axis=-1) for column in columns], axis=-1)

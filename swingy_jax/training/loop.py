@@ -59,10 +59,7 @@ class Loop:
     def _example(self, world: Any) -> Transition:
         """Zeros in the shapes of one tick's transitions."""
         seen = jax.eval_shape(lambda: self.learner.agent.encode(self.world.observe(world)))
-        inputs, zeros = (
-            jnp.zeros(seen.shape, seen.dtype),
-            jnp.zeros(self.settings.parallel_games, jnp.float32),
-        )
+        inputs, zeros = (jnp.zeros(seen.shape, seen.dtype), jnp.zeros(self.settings.parallel_games, jnp.float32))
         return Transition(inputs, zeros.astype(jnp.int32), zeros, zeros, inputs, zeros.astype(bool), zeros)
 
     def start(self) -> RunState:
@@ -106,10 +103,7 @@ class Loop:
             state, curve, best = jax.lax.fori_loop(0, count, play_stretch, (state, *empty))
         else:
             state, tally = play(state, ByGame.empty(s.curve_points * groups, score), jnp.int32(0))
-            curve, best = (
-                jnp.stack(tally.columns, axis=-1).reshape(s.curve_points, groups, -1),
-                tally.best.max(),
-            )
+            curve, best = (jnp.stack(tally.columns, axis=-1).reshape(s.curve_points, groups, -1), tally.best.max())
         healthy = state.learner.knowledge.healthy
         return state, Report(curve, best, self._live(state.games, healthy).any(), healthy)
 
@@ -164,9 +158,8 @@ class Loop:
         else:
             assert s.games is not None
             games_a_point = (s.games + s.curve_points - 1) // s.curve_points
-            point = ((self._game_numbers(games) + 0.5) / games_a_point).astype(
-                jnp.int32
-            )  # whole division isn't vectorised
+            # In floats, since whole division isn't vectorised.
+            point = ((self._game_numbers(games) + 0.5) / games_a_point).astype(jnp.int32)
             row = jnp.minimum(point, s.curve_points - 1) * self.world.groups + step.group
             tally = tally.add(step, live & ended, live, row)
         finished = None if games.finished is None else jnp.minimum(games.finished + (live & ended), 2**30)

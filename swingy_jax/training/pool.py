@@ -167,8 +167,7 @@ class Pool:
         points = min(s.curve_points, total - 1)
         point_ends = np.array([-(-(total - 1) * point // points) for point in range(1, points + 1)], np.int64)
         end = min(
-            start + min(self.chunk, MAX_STRETCHES * self._longest_stretch),
-            *(stop for stop in stops if stop > start),
+            start + min(self.chunk, MAX_STRETCHES * self._longest_stretch), *(stop for stop in stops if stop > start)
         )
         cuts = np.union1d(point_ends, np.append(np.arange(start, end, self._longest_stretch), end))
         cuts = cuts[(cuts >= start) & (cuts <= end)][: MAX_STRETCHES + 1]

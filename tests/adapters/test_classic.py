@@ -75,8 +75,7 @@ def test_the_state_has_the_courses_keys_and_types(recorded_games):
 
 
 @pytest.mark.parametrize(
-    ("answer", "jumps"),
-    [(None, False), (0, False), (np.int64(1), True), (np.False_, False), (2, True), (0.3, True)],
+    ("answer", "jumps"), [(None, False), (0, False), (np.int64(1), True), (np.False_, False), (2, True), (0.3, True)]
 )
 def test_actions_are_read_by_truthiness_and_gravity_can_be_set(answer, jumps):
     np.random.seed(0)

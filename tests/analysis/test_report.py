@@ -18,12 +18,7 @@ def odd_sweep(tmp_path_factory):
     home = tmp_path_factory.mktemp("odd")
     variants = {name: {"gamma": 1 - number / 10} for number, name in enumerate(ODD)}
     return sj.sweep(
-        "first-100",
-        variants=variants,
-        grid={"alpha": [0.1, 0.9]},
-        max_trees=20,
-        seeds=6,
-        out=home / "a" / "b" / "run",
+        "first-100", variants=variants, grid={"alpha": [0.1, 0.9]}, max_trees=20, seeds=6, out=home / "a" / "b" / "run"
     )
 
 
@@ -36,14 +31,7 @@ def test_a_sweep_leaves_one_self_contained_page_and_its_files(odd_sweep):
     report = odd_sweep.path / "report"
     figures = {
         f"{name}.png"
-        for name in (
-            "spread-final",
-            "spread-training",
-            "heat-map",
-            "curves-by-game",
-            "curves-by-tick",
-            "causes",
-        )
+        for name in ("spread-final", "spread-training", "heat-map", "curves-by-game", "curves-by-tick", "causes")
     }
     assert {path.name for path in report.iterdir()} == {
         "report.html",
@@ -102,15 +90,7 @@ def test_curves_add_up_to_the_games_played(small_run):
 
 def test_few_and_diverged_seeds_are_in_plain_view_and_runs_can_be_mixed(small_run):
     wild = sj.train(
-        {
-            "model": "linear",
-            "encoding": "raw",
-            "optimizer": "sgd",
-            "alpha": 0.5,
-            "ticks": 3000,
-            "gravities": 2,
-        },
-        seeds=2,
+        {"model": "linear", "encoding": "raw", "optimizer": "sgd", "alpha": 0.5, "ticks": 3000, "gravities": 2}, seeds=2
     )
     page = sj.report(small_run.path, small_run, wild, out="out/page.html").read_text(encoding="utf-8")
     assert "Too few seeds to tell" in page

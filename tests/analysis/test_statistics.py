@@ -16,18 +16,13 @@ def coverage(estimates, truth):
 
 def test_centres_by_hand_skip_nans_and_need_enough_seeds():
     found = centres(np.array([100, 1, 2, np.nan, 3, 4, 5, 9, 0]))
-    assert {name: estimate.value for name, estimate in found.items()} == {
-        "mean": 15.5,
-        "median": 3.5,
-        "iqm": 3.5,
-    }
+    assert {name: estimate.value for name, estimate in found.items()} == {"mean": 15.5, "median": 3.5, "iqm": 3.5}
     assert all(math.isnan(estimate.low) for estimate in centres(np.arange(4.0)).values())
     assert math.isnan(centres(np.empty(0))["mean"].value)
 
 
 @pytest.mark.parametrize(
-    ("distribution", "seeds", "least"),
-    [(stats.norm(), 8, 0.92), (stats.norm(), 32, 0.93), (stats.expon(), 32, 0.91)],
+    ("distribution", "seeds", "least"), [(stats.norm(), 8, 0.92), (stats.norm(), 32, 0.93), (stats.expon(), 32, 0.91)]
 )
 def test_bootstrap_intervals_cover_the_truth(distribution, seeds, least):
     middle = distribution.expect(lb=distribution.ppf(0.25), ub=distribution.ppf(0.75), conditional=True)
@@ -40,10 +35,7 @@ def test_bootstrap_intervals_cover_the_truth(distribution, seeds, least):
 def test_the_chance_to_beat_is_covered(shift, seeds):
     samples = np.random.default_rng(2).normal(size=(TRIALS, 2, seeds))
     assert (
-        coverage(
-            [chance_to_beat(first + shift, second) for first, second in samples],
-            stats.norm.cdf(shift / 2**0.5),
-        )
+        coverage([chance_to_beat(first + shift, second) for first, second in samples], stats.norm.cdf(shift / 2**0.5))
         >= 0.95
     )
 

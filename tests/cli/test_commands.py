@@ -48,9 +48,7 @@ def test_train_as_a_new_user_would_and_again_without_compiling(monkeypatch):
 
 def test_ctrl_c_saves_and_says_how_to_go_on():
     with subprocess.Popen(
-        [*SWINGY, "train", "first-100", "--ticks", "1e12", "--out", "my run"],
-        stderr=subprocess.PIPE,
-        text=True,
+        [*SWINGY, "train", "first-100", "--ticks", "1e12", "--out", "my run"], stderr=subprocess.PIPE, text=True
     ) as process:
         process.stderr.read(1)  # the progress bar is up
         time.sleep(0.1)

@@ -37,11 +37,7 @@ def test_free_fall_margins_are_those_of_a_plain_loop(seen):
             heights[later] = bot
         inside = [heights[later] for later in range(11, 18) if later in heights]
         trunk = [inside[0] - gap_bot, inside[-1] - gap_bot, gap_top - 57 - max(inside)] if inside else [0, 0, 0]
-        assert found.tolist() == [
-            heights[age + 1] - gap_bot * (10 <= age < 17),
-            *trunk,
-            343 - max(heights.values()),
-        ]
+        assert found.tolist() == [heights[age + 1] - gap_bot * (10 <= age < 17), *trunk, 343 - max(heights.values())]
 
 
 @pytest.mark.parametrize("tilings", [1, 4])
@@ -64,11 +60,7 @@ def test_a_plain_function_gets_a_bin_for_each_whole_value_and_equal_bins_otherwi
     features = choose_features(
         resolve({"features": lambda seen: [seen[..., 0] // 100, seen[..., 5], seen[..., 6] > 1]})
     )
-    assert list(zip(features.low, features.high, features.bins, strict=True)) == [
-        (-2, 5, 7),
-        (0, 343, 12),
-        (0, 2, 2),
-    ]
+    assert list(zip(features.low, features.high, features.bins, strict=True)) == [(-2, 5, 7), (0, 343, 12), (0, 2, 2)]
     assert features.scaled(jnp.array([0, 0, 0, 0, 0, 343.0, 0]))[1] == pytest.approx(1)
 
 

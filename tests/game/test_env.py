@@ -122,15 +122,11 @@ def test_rollout_sees_a_changed_global_and_works_under_jit_and_vmap():
         setting["margin"] = margin
         return sj.rollout(rule, key, 64, 500)
 
-    assert jax.jit(jax.vmap(with_margin))(jnp.array([18, 150])).deaths.tolist() == [
-        first.deaths,
-        second.deaths,
-    ]
+    assert jax.jit(jax.vmap(with_margin))(jnp.array([18, 150])).deaths.tolist() == [first.deaths, second.deaths]
 
 
 @pytest.mark.parametrize(
-    ("policy", "games", "message"),
-    [(fixed_rule, 0, "games"), (lambda seen: seen, 4, "shape"), (3, 4, "function")],
+    ("policy", "games", "message"), [(fixed_rule, 0, "games"), (lambda seen: seen, 4, "shape"), (3, 4, "function")]
 )
 def test_rollout_refuses_bad_input(policy, games, message):
     with pytest.raises(sj.SwingyError, match=message):

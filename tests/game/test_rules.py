@@ -23,9 +23,7 @@ def test_every_recorded_game_replays_exactly(recorded_games, tick):
         seen, rewards, causes = [[game.score, *rules.observe(course, game)]], [], []
         for action in recorded["actions"]:
             draws = Draws(
-                next(jumps) if action else 99,
-                bottoms[tree + 1],
-                rules.spacing(recorded["spacing_extra"][tree]),
+                next(jumps) if action else 99, bottoms[tree + 1], rules.spacing(recorded["spacing_extra"][tree])
             )
             after, reward, cause = jax.tree.map(
                 lambda value: np.asarray(value).item(), tick(course, game, action, draws)
@@ -68,14 +66,7 @@ def test_the_extremes_of_any_rules_can_be_packed_and_are_within_the_declared_bou
 
 @pytest.mark.parametrize(
     "change",
-    [
-        {"gap": 57},
-        {"gap": 150.5},
-        {"gravities": ()},
-        {"gravities": (0,)},
-        {"jump_mean": float("nan")},
-        {"gaps": 1},
-    ],
+    [{"gap": 57}, {"gap": 150.5}, {"gravities": ()}, {"gravities": (0,)}, {"jump_mean": float("nan")}, {"gaps": 1}],
 )
 def test_bad_rules_are_refused_by_name(change):
     with pytest.raises(sj.SwingyError, match=next(iter(change))):

@@ -71,8 +71,7 @@ def test_monte_carlo_is_the_mean_of_the_returns_that_a_plain_loop_finds(target):
 
 
 @pytest.mark.parametrize(
-    ("horizon", "ending", "first"),
-    [(9, {"died": True}, 2), (9, {"cut_off": True}, 4), (2, {}, 4), (9, {}, 0)],
+    ("horizon", "ending", "first"), [(9, {"died": True}, 2), (9, {"cut_off": True}, 4), (2, {}, 4), (9, {}, 0)]
 )
 def test_monte_carlo_finishes_a_cut_off_game_with_its_estimate(horizon, ending, first):
     bench = Bench(3, target="monte-carlo", alpha=1, gamma=0.5, horizon=horizon)
@@ -173,10 +172,7 @@ def test_n_step_returns_match_a_plain_loop(n, window):
 @pytest.mark.parametrize(("td_lambda", "updates"), [(0, 1), (0.6, 7), (1, 4)])
 def test_lambda_returns_are_the_weighted_mean_of_n_step_returns(td_lambda, updates):
     table, reward, worth, died, cut = random_stream(40)
-    bench, ticks = (
-        Bench(80, alpha=1, gamma=0.9, td_lambda=td_lambda, window=40, updates=updates),
-        np.arange(40),
-    )
+    bench, ticks = (Bench(80, alpha=1, gamma=0.9, td_lambda=td_lambda, window=40, updates=updates), np.arange(40))
     bench.set_table(table)
     bench.feed(ticks, 0 * ticks, reward, 40 + ticks, died=died, cut_off=cut)
     for start in ticks:
@@ -296,21 +292,9 @@ def test_the_sum_tree_draws_in_proportion(size):
 @pytest.mark.parametrize(("importance", "expected"), [(1, 1.0), (0, 2.5)])
 def test_importance_weights_undo_the_bias_of_priorities(importance, expected):
     """Nine rewards of 0 and one of 10. Drawn by |error| and uncorrected, the value settles where 9 v² = (10 − v)²."""
-    settings = {
-        "priority_exponent": 1,
-        "importance_exponent": importance,
-        "replay_start": 0,
-        "replay_size": 10,
-    }
+    settings = {"priority_exponent": 1, "importance_exponent": importance, "replay_start": 0, "replay_size": 10}
     bench = Bench(
-        1,
-        parallel_games=10,
-        replay=True,
-        prioritised=True,
-        updates=4000,
-        batch_size=32,
-        alpha=0.0005,
-        **settings,
+        1, parallel_games=10, replay=True, prioritised=True, updates=4000, batch_size=32, alpha=0.0005, **settings
     )
     bench.feed([0] * 10, [0] * 10, [0] * 9 + [10], [0] * 10, died=True)
     assert bench.values[0, 0] == pytest.approx(expected, abs=0.15)
@@ -318,12 +302,7 @@ def test_importance_weights_undo_the_bias_of_priorities(importance, expected):
 
 @pytest.mark.parametrize(
     ("decay", "expected"),
-    [
-        ("constant", [0.8] * 3),
-        ("linear", [0.8, 0.5, 0.2]),
-        ("exponential", [0.8, 0.4, 0.2]),
-        ("glie", [0.8, 0.4, 0.1]),
-    ],
+    [("constant", [0.8] * 3), ("linear", [0.8, 0.5, 0.2]), ("exponential", [0.8, 0.4, 0.2]), ("glie", [0.8, 0.4, 0.1])],
 )
 def test_schedules(decay, expected):
     bench = Bench(1, epsilon=0.8, epsilon_decay=decay, epsilon_final=0.2, epsilon_span=0.5)

@@ -10,14 +10,7 @@ import swingy_jax as sj
 from helpers import Mdp, cells, random_mdp
 
 MDP = random_mdp()
-BASE = {
-    "env": MDP,
-    "features": cells(4),
-    "gamma": 0.8,
-    "parallel_games": 32,
-    "ticks": 400_000,
-    "eval_games": 1,
-}
+BASE = {"env": MDP, "features": cells(4), "gamma": 0.8, "parallel_games": 32, "ticks": 400_000, "eval_games": 1}
 BY_VISITS = {"alpha": 1, "alpha_decay": "visits", "alpha_visits": 5, "ticks": 3_000_000}
 FALLING = {"epsilon": 1, "epsilon_decay": "linear", "epsilon_final": 0.02, "epsilon_span": 0.03}
 
@@ -54,13 +47,7 @@ LEARNERS = {
     "dqn": NETWORK | REPLAY | {"target_period": 1000, "max_grad_norm": 10},
     "double dueling prioritised": NETWORK
     | REPLAY
-    | {
-        "target": "double",
-        "target_period": 1000,
-        "dueling": True,
-        "prioritised": True,
-        "importance_exponent": 1,
-    },
+    | {"target": "double", "target_period": 1000, "dueling": True, "prioritised": True, "importance_exponent": 1},
     "pqn": NETWORK | FALLING | {"ticks": 2_000_000, "window": 32, "updates": 4, "td_lambda": 0.5, "layer_norm": True},
 }
 

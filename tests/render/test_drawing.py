@@ -137,8 +137,7 @@ def test_damaged_foreign_and_future_files_are_refused(tracks):
     np.savez("future.npz", header=json.dumps({"kind": "swingy-recording", "format": 2}))
     for name in ("cut.swingy", "text.swingy", "other.npz", "pickled.npz", "future.npz", "missing.swingy"):
         with pytest.raises(
-            RenderError,
-            match={"fut": "format 2", "mis": "can't read"}.get(name[:3], "damaged, or is not a recording"),
+            RenderError, match={"fut": "format 2", "mis": "can't read"}.get(name[:3], "damaged, or is not a recording")
         ):
             load(name)
 

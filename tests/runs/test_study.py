@@ -51,9 +51,7 @@ def test_layers_override_in_order_and_grids_multiply():
 
 
 @pytest.mark.parametrize(
-    "source",
-    [*PRESETS, *sorted(ROOT.glob("experiments/*.toml")), ROOT / "examples/targets.toml"],
-    ids=str,
+    "source", [*PRESETS, *sorted(ROOT.glob("experiments/*.toml")), ROOT / "examples/targets.toml"], ids=str
 )
 def test_the_resolved_config_is_the_same_study(source):
     study = load_study(source)

@@ -64,10 +64,7 @@ def test_discounted_q_star_obeys_bellmans_equation_under_the_plain_rules():
     gap, speeds = 100, np.arange(50)
     for age, bot, vel in [(0, 200, 0), (9, 110, -6), (12, 120, 3), (17, 101, -9), (20, 30, -20), (23, 2, -8)]:
         game, expected = rules.Game(2, 1, age, gap, bot, vel), []
-        for action, jumps, chances in (
-            (0, speeds[:1], np.ones(1)),
-            (1, speeds, stats.poisson.pmf(speeds, 10)),
-        ):
+        for action, jumps, chances in ((0, speeds[:1], np.ones(1)), (1, speeds, stats.poisson.pmf(speeds, 10))):
             after, reward, cause = rules.tick(SMALL, game, action, rules.Draws(jumps, 0, 24))
             worth = optimum.action_values(np.stack(np.broadcast_arrays(*rules.observe(SMALL, after)), -1)).max(axis=-1)
             expected.append(chances @ (reward + 0.95 * (cause == 0) * worth))

@@ -107,14 +107,7 @@ def test_a_diverged_run_leaves_its_neighbours_as_they_would_be():
 
 
 def test_a_network_seed_is_the_same_alone_and_starts_from_weights_of_its_own():
-    settings = {
-        "model": "network",
-        "hidden": [8],
-        "ticks": 2000,
-        "parallel_games": 4,
-        "epsilon": 0.1,
-        "alpha": 1e-9,
-    }
+    settings = {"model": "network", "hidden": [8], "ticks": 2000, "parallel_games": 4, "epsilon": 0.1, "alpha": 1e-9}
     three, alone = sj.train(settings, seeds=3), sj.train(settings, seed=2)
     np.testing.assert_allclose(three.policy(2).parameters, alone.policy().parameters, atol=1e-6)
     assert np.array_equal(three.results().curve[2], alone.results().curve[0])
@@ -154,14 +147,7 @@ def test_counters_and_noise_stay_right_past_32_bits():
 def test_other_numbers_dont_compile_again(caplog):
     sj.train({"ticks": 1000}, seeds=4)
     with jax.log_compiles(), caplog.at_level(logging.WARNING):
-        numbers = {
-            "alpha": 1,
-            "gamma": 0.5,
-            "epsilon": 0.3,
-            "epsilon_decay": "linear",
-            "gap": 150,
-            "jump_mean": 11,
-        }
+        numbers = {"alpha": 1, "gamma": 0.5, "epsilon": 0.3, "epsilon_decay": "linear", "gap": 150, "jump_mean": 11}
         sj.train({"ticks": 7777, "gravities": [2, 3], "max_trees": 9, **numbers}, seeds=4, seed=40)
         assert "Compiling" not in caplog.text
         sj.train({"ticks": 1000, "parallel_games": 13})
