@@ -8,6 +8,7 @@ hidden layers of 64 and Adam. Everything is timed on one core, and rejax and Sta
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 PACKAGES = {"gymnax": ["gymnax>=1"], "rejax": ["rejax==0.1.3", "gymnax==0.0.9", "six"], "sb3": ["stable-baselines3"]}
 GAMES, BATCH, BUFFER, TARGET_PERIOD, WINDOW, MINIBATCHES = 64, 256, 131_072, 8192, 64, 16
+TURNS = 3  # each side goes in turn, so that a slow spell of the machine falls on both
 NETWORK = {"model": "network", "features": "observation", "parallel_games": GAMES, "epsilon": 0.05, "eval_max_trees": 1}
 DQN = NETWORK | {"replay": True, "replay_size": BUFFER, "batch_size": BATCH, "target_period": TARGET_PERIOD}
 PQN = NETWORK | {"layer_norm": True, "window": WINDOW, "updates": MINIBATCHES, "td_lambda": 0.9}
@@ -177,7 +179,8 @@ def main(peers):
         python = python_with(peer)
         for ours, theirs in PAIRS[peer]:
             for cores in ["one"] if peer == "gymnax" else ["one", "all"]:
-                own, other = run(sys.executable, ours, cores), run(python, theirs, cores)
+                turns = [(run(sys.executable, ours, cores), run(python, theirs, cores)) for _ in range(TURNS)]
+                own, other = map(statistics.median, zip(*turns, strict=True))
                 print(
                     f"{cores} core(s): {ours} {own:,.0f}/s, {theirs} {other:,.0f}/s, ratio {own / other:.2f}",
                     flush=True,

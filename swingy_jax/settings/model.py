@@ -93,7 +93,7 @@ class Settings(BaseModel):
     replay_start: Whole = _setting(1000, "Ticks to gather before learning starts.", ge=0, le=10**9)
     batch_size: Whole = _setting(256, "Transitions in a batch from the buffer.", ge=1, le=2**20)
     prioritised: bool = _setting(False, "Draw transitions with large errors more often.")
-    priority_exponent: Fraction = _setting(0.6, "How strongly: a chance goes as |error| to this power.")
+    priority_exponent: Fraction = _setting(0.6, "How strongly: a chance goes as the size of its error to this power.")
     importance_exponent: Fraction = _setting(0.4, "How fully that is corrected for; rises to 1 by the end.")
 
     swing_first: bool = _setting(False, "As the 2019 report: swing first, and know gravity from the start.")
