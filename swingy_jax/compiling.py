@@ -46,6 +46,14 @@ def tuned_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., An
     return call
 
 
+def in_own_loop(array: jax.Array) -> jax.Array:
+    """Compute `array` apart from what uses it, where that starts no new kernel.
+
+    A core overlaps the turns of a short loop, and can't those of one with a long chain of multiplications.
+    """
+    return jax.lax.optimization_barrier(array) if COMPILES_WHOLE_LOOPS and jax.default_backend() == "cpu" else array
+
+
 def repeat(count: Any, body: Callable[[Any, Any], Any], carry: Any) -> Any:
     """`fori_loop` from 0 to a traced `count`.
 

@@ -68,7 +68,7 @@ def _write_gif(file: BinaryIO, film: Film, stretch: range, overlays: Collection[
 
 def _write_mp4(path: Path, frames: Iterable[np.ndarray]) -> None:
     source = f"-f rawvideo -pix_fmt rgb24 -s {WIDTH}x{HEIGHT} -r {TICKS_A_SECOND * _VIDEO_FRAMES_A_TICK} -i -"
-    encoding = "-c:v libx264 -pix_fmt yuv420p -preset superfast -crf 25 -movflags +faststart"
+    encoding = "-c:v libx264 -pix_fmt yuv420p -preset ultrafast -crf 25 -movflags +faststart"
     command = [imageio_ffmpeg.get_ffmpeg_exe(), "-y", "-v", "fatal", *source.split(), *encoding.split(), f"file:{path}"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as encoder:
         assert encoder.stdin

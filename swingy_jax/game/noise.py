@@ -12,6 +12,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from swingy_jax.compiling import in_own_loop
+
 _GOLDEN_RATIO = 0x9E3779B9
 
 
@@ -58,7 +60,7 @@ class Noise(NamedTuple):
 
     def bits(self, purpose: int) -> Array:
         """A uniform uint32, independent for each `Purpose`."""
-        return _mix(self.near + np.uint32(purpose * _GOLDEN_RATIO % 2**32))
+        return in_own_loop(_mix(self.near + np.uint32(purpose * _GOLDEN_RATIO % 2**32)))
 
     def uniform(self, purpose: int) -> Array:
         """A float32 in [0, 1)."""

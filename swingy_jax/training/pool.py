@@ -59,6 +59,8 @@ class Pool:
         self.busy = np.zeros(count, bool)
         self.state = self.program.blank()
         self.own: Any = None
+        self.placed_variants: list[int] = []
+        self.placed_numbers: Any = None
         # A curve has one more point than is drawn, for the games that the budget cuts off.
         self.books: Record = {
             "curve": np.zeros((count, settings.curve_points + 1, groups, len(tally.COLUMNS))),
@@ -112,11 +114,12 @@ class Pool:
         ]
 
     def _own(self, jobs: Sequence[Job]) -> Any:
-        distinct = list({job.variant: job.numbers for job in jobs}.items())
-        place = {variant: index for index, (variant, _) in enumerate(distinct)}
-        rows = [place[job.variant] for job in jobs]
-        numbers = jax.tree.map(lambda *leaves: np.array(leaves)[rows], *(numbers for _, numbers in distinct))
-        return self.program.place((numbers, np.array([job.seed for job in jobs], np.uint32)))
+        variants = [job.variant for job in jobs]
+        if variants != self.placed_variants:  # each number costs a copy to each device
+            _, firsts, rows = np.unique(variants, return_index=True, return_inverse=True)
+            numbers = jax.tree.map(lambda *leaves: np.array(leaves)[rows], *(jobs[first].numbers for first in firsts))
+            self.placed_variants, self.placed_numbers = variants, self.program.place(numbers)
+        return self.placed_numbers, self.program.place(np.array([job.seed for job in jobs], np.uint32))
 
     def _fill(self) -> None:
         lanes = np.flatnonzero(~self.busy)[: len(self.waiting)].tolist()
