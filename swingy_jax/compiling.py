@@ -49,7 +49,7 @@ def tuned_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., An
 def in_own_loop(array: jax.Array) -> jax.Array:
     """Compute `array` apart from what uses it, where that starts no new kernel.
 
-    A core overlaps the turns of a short loop, and can't those of one with a long chain of multiplications.
+    A core overlaps the turns of a short loop, but not those of a long chain of multiplications and gathers.
     """
     return jax.lax.optimization_barrier(array) if COMPILES_WHOLE_LOOPS and jax.default_backend() == "cpu" else array
 

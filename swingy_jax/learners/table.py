@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from swingy_jax.compiling import in_own_loop
 from swingy_jax.game.noise import Noise
 from swingy_jax.indexing import add, read
 from swingy_jax.learners.schedules import step_size, unfused
@@ -62,7 +63,7 @@ class Table:
 
     def fit(self, weights: Weights, lesson: Lesson, moment: Moment) -> tuple[Weights, Array]:
         parameters, visits = weights
-        index = lesson.inputs + lesson.output[:, None]
+        index = in_own_loop(lesson.inputs + lesson.output[:, None])
         errors = jax.lax.optimization_barrier(lesson.target - _total(read(parameters, index)))
         if visits is None:
             step = step_size(self.settings, moment)
