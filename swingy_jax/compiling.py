@@ -47,7 +47,7 @@ def tuned_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., An
 
 
 def in_own_loop(array: jax.Array) -> jax.Array:
-    """Compute `array` apart from what uses it, where that starts no new kernel.
+    """Compute `array` apart from what uses it, on a CPU whose loops compile whole.
 
     A core overlaps the turns of a short loop, but not those of a long chain of multiplications and gathers.
     """
