@@ -117,7 +117,8 @@ class Pool:
         variants = [job.variant for job in jobs]
         if variants != self.placed_variants:  # each number costs a copy to each device
             _, firsts, rows = np.unique(variants, return_index=True, return_inverse=True)
-            numbers = jax.tree.map(lambda *leaves: np.array(leaves)[rows], *(jobs[first].numbers for first in firsts))
+            distinct = [jobs[first].numbers for first in firsts.tolist()]
+            numbers = jax.tree.map(lambda *leaves: np.array(leaves)[rows], *distinct)
             self.placed_variants, self.placed_numbers = variants, self.program.place(numbers)
         return self.placed_numbers, self.program.place(np.array([job.seed for job in jobs], np.uint32))
 
