@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from swingy_jax.errors import SwingyError
-from swingy_jax.files import replacing
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.files import replacing
 from swingy_jax.game.rules import FIRST_DIST, TREE_START, Cause
 from swingy_render import RenderError
 from swingy_render.export import SUFFIXES, export

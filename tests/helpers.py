@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import swingy_jax as sj
+from swingy_jax.core.rng import Noise
 from swingy_jax.game.env import Discrete
-from swingy_jax.game.noise import Noise
 from swingy_jax.learners.types import Moment, Transition
 from swingy_jax.settings import resolve
 from swingy_jax.training.recipe import Recipe, numbers_of

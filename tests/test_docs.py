@@ -8,7 +8,7 @@ import pytest
 
 import swingy_jax as sj
 from helpers import ROOT, python, swingy
-from swingy_jax import parts
+from swingy_jax.core import plugins as parts
 from swingy_jax.runs.study import load_study
 from swingy_jax.settings import Settings, describe
 

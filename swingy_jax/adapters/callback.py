@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from swingy_jax.adapters.solo import Solo
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.game.rules import FIRST_DIST, SCREEN_HEIGHT, SCREEN_WIDTH, TREE_SPEED, Rules, observe
 
 if TYPE_CHECKING:

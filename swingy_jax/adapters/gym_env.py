@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 
 from swingy_jax.adapters.solo import Solo
-from swingy_jax.errors import SwingyError, unknown
+from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.game.rules import OBSERVATION_HIGH, OBSERVATION_LOW, Cause, Rules, observe
 from swingy_render.scene import TICKS_A_SECOND
 

@@ -11,9 +11,9 @@ from gymnasium.vector.utils import batch_space
 from jax import Array
 
 from swingy_jax.adapters.gym_env import spaces
-from swingy_jax.compiling import outermost_jit
-from swingy_jax.errors import SwingyError, whole_number
-from swingy_jax.game.noise import Noise, Purpose
+from swingy_jax.core.errors import SwingyError, whole_number
+from swingy_jax.core.rng import Noise, Purpose
+from swingy_jax.core.xla import outermost_jit
 from swingy_jax.game.packing import Packed
 from swingy_jax.game.rollout import MAX_GAMES, MAX_TICKS
 from swingy_jax.game.rules import Rules

@@ -5,7 +5,7 @@ from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from swingy_jax.errors import SwingyError, whole_number
+from swingy_jax.core.errors import SwingyError, whole_number
 from swingy_jax.game import rules as game_rules
 from swingy_jax.game.policies import PolicyFunction, as_policy
 from swingy_jax.game.rules import (

@@ -13,7 +13,7 @@ from swingy_jax.analysis import figures, tables
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.digest import warnings_of
 from swingy_jax.analysis.statistics import Estimate
-from swingy_jax.files import csv_text, write_bytes, write_text
+from swingy_jax.core.files import csv_text, write_bytes, write_text
 
 _FIGURES: dict[str, Callable[[Comparison], Figure | None]] = {
     "spread-final": functools.partial(figures.spread, final=True),

@@ -8,8 +8,8 @@ from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.policy_map import draw_map
 from swingy_jax.api.players import PlayerSource, players
 from swingy_jax.api.reporting import report
-from swingy_jax.errors import SwingyError
-from swingy_jax.files import write_bytes
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.files import write_bytes
 from swingy_jax.game.rules import Rules, gap_bottom, gap_places
 from swingy_jax.runs.run import Run
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import jax
 
-from swingy_jax import parts
-from swingy_jax.errors import SwingyError
+from swingy_jax.core import plugins as parts
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.game.policies import Policy, PolicyFunction, as_policy
 from swingy_jax.game.rules import Rules
 from swingy_jax.game.worlds import Foreign, Jungle, World, with_history

@@ -7,7 +7,7 @@ import numpy as np
 import pygame
 
 from swingy_jax.adapters.solo import Solo
-from swingy_jax.errors import SwingyError, whole_number
+from swingy_jax.core.errors import SwingyError, whole_number
 from swingy_jax.game.rules import Rules
 from swingy_jax.recordings import check_suffix, render_errors, write
 from swingy_render.recording import SUFFIX

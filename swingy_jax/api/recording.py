@@ -11,8 +11,8 @@ from jax import Array
 
 from swingy_jax.api.evaluating import MAX_GAMES, game_noise, play_games
 from swingy_jax.api.players import Player, PlayerSource, players
-from swingy_jax.errors import SwingyError, unknown, whole_number
-from swingy_jax.game.noise import Noise
+from swingy_jax.core.errors import SwingyError, unknown, whole_number
+from swingy_jax.core.rng import Noise
 from swingy_jax.game.policies import Policy
 from swingy_jax.game.rules import Rules
 from swingy_jax.game.worlds import World

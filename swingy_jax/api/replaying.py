@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.recordings import check_suffix, render_errors, write
 from swingy_render import recording as recordings
 from swingy_render.painter import DEFAULT_OVERLAYS, check_overlays

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.report import write_report
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.runs.folder import unused_folder
 from swingy_jax.runs.run import RunSource, is_optimal, load_run
 

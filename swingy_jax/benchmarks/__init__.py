@@ -8,7 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
 
 # name, the case that is timed, the case that it is held against, and the ratio that is aimed for
 _ROWS = [

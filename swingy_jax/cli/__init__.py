@@ -5,7 +5,7 @@ import sys
 import click
 
 from swingy_jax.cli import measuring, training, watching
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
 
 
 @click.group(

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.game.rules import Rules
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -76,8 +76,8 @@ def _set_up_jax() -> None:
     """The global settings that the command makes, and the library never does."""
     import jax
 
-    from swingy_jax.files import cache_folder
-    from swingy_jax.training.devices import use_all_cores
+    from swingy_jax.core.devices import use_all_cores
+    from swingy_jax.core.files import cache_folder
 
     use_all_cores()
     if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]

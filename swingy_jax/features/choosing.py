@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.rng import Noise, Purpose, below
 from swingy_jax.features.encoding import Features
 from swingy_jax.features.sets import SETS
 from swingy_jax.game import rules as game_rules
-from swingy_jax.game.noise import Noise, Purpose, below
 from swingy_jax.game.rules import Rules
 from swingy_jax.game.worlds import Foreign
 from swingy_jax.settings import Settings

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.game.worlds import gravity_place
 
 DEFAULT_BINS, MAX_EXACT_BINS = 12, 64

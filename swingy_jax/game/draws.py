@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from swingy_jax.core.indexing import read
+from swingy_jax.core.rng import Noise, Purpose, below
 from swingy_jax.game import rules as game_rules
-from swingy_jax.game.noise import Noise, Purpose, below
 from swingy_jax.game.rules import LAST_OBSERVED_AGE, LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Rules
-from swingy_jax.indexing import read
 
 JUMP_SPEEDS = 128
 _COLUMN = 2**32 // JUMP_SPEEDS

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from swingy_jax.game.noise import Noise
+from swingy_jax.core.rng import Noise
 from swingy_jax.game.packing import Packed, unpack
 from swingy_jax.game.rules import OBSERVATION_HIGH, OBSERVATION_LOW, Rules
 from swingy_jax.game.worlds import Jungle

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.game.rules import OBSERVATION_FIELDS, Rules
 
 PolicyFunction = Callable[[Array], Array]

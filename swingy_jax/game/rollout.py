@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.compiling import repeat, tuned_jit
-from swingy_jax.errors import whole_number
-from swingy_jax.game.noise import Noise, Purpose
+from swingy_jax.core.errors import whole_number
+from swingy_jax.core.rng import Noise, Purpose
+from swingy_jax.core.xla import repeat, tuned_jit
 from swingy_jax.game.policies import Policy, PolicyFunction, as_policy
 from swingy_jax.game.rules import Rules
 from swingy_jax.game.worlds import Jungle, World, with_history

@@ -10,7 +10,7 @@ from enum import IntEnum
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
-from swingy_jax.errors import SwingyError, unknown
+from swingy_jax.core.errors import SwingyError, unknown
 
 Number = Any
 """A Python number, or an array with one for each game."""

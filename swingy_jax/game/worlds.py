@@ -10,10 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.rng import Noise, Purpose
 from swingy_jax.game import rules as game_rules
 from swingy_jax.game.draws import draw_game, draw_tick, jump_table
-from swingy_jax.game.noise import Noise, Purpose
 from swingy_jax.game.packing import Packed, pack, unpack
 from swingy_jax.game.rules import LIMITS, Game, Rules
 

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.errors import SwingyError
-from swingy_jax.game.noise import Noise, Purpose
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.rng import Noise, Purpose
 from swingy_jax.learners import schedules
 from swingy_jax.learners.exploration import chances, explore, greedy, value_of
 from swingy_jax.learners.targets import RULES, NextState, q_learning

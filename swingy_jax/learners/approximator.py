@@ -13,8 +13,8 @@ import numpy as np
 import optax
 from jax import Array
 
-from swingy_jax.errors import SwingyError
-from swingy_jax.game.noise import Noise
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.rng import Noise
 from swingy_jax.game.worlds import where_games
 from swingy_jax.learners.exploration import value_of
 from swingy_jax.learners.losses import Loss

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.game.noise import Noise
+from swingy_jax.core.rng import Noise
 
 # Up to here, comparing column by column beats a reduction over so short an axis.
 _FEW_ACTIONS = 8

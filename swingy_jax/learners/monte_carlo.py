@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.game.noise import Noise
+from swingy_jax.core.rng import Noise
 from swingy_jax.learners.agent import Learner
 from swingy_jax.learners.targets import lambda_returns
 from swingy_jax.learners.types import Knowledge, LearnerState, Moment, Transition

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.game.noise import Noise, Purpose
+from swingy_jax.core.rng import Noise, Purpose
 from swingy_jax.learners import n_step, priorities
 from swingy_jax.learners.agent import Learner
 from swingy_jax.learners.online import flatten

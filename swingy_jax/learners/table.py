@@ -11,9 +11,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.compiling import in_own_loop
-from swingy_jax.game.noise import Noise
-from swingy_jax.indexing import add, read
+from swingy_jax.core.indexing import add, read
+from swingy_jax.core.rng import Noise
+from swingy_jax.core.xla import in_own_loop
 from swingy_jax.learners.schedules import step_size, unfused
 from swingy_jax.learners.types import Lesson, Moment, Weights
 from swingy_jax.settings import Settings

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 from jax import Array
 
-from swingy_jax.game.noise import Noise
+from swingy_jax.core.rng import Noise
 
 
 class Transition(NamedTuple):

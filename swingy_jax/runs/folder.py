@@ -17,9 +17,9 @@ from typing import Any
 import filelock
 import numpy as np
 
-from swingy_jax.errors import SwingyError
-from swingy_jax.files import replacing, save_arrays, write_text
-from swingy_jax.machine import describe_machine
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.files import replacing, save_arrays, write_text
+from swingy_jax.core.machine import describe_machine
 from swingy_jax.runs.study import Study, Variant
 from swingy_jax.settings import resolve
 from swingy_jax.training.pool import Record, stack

@@ -12,8 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from swingy_jax import parts
-from swingy_jax.errors import SwingyError, unknown
+from swingy_jax.core import plugins as parts
+from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.features.choosing import signature
 from swingy_jax.game.policies import Policy
 from swingy_jax.game.rules import NO_CAP, Rules

@@ -12,8 +12,8 @@ from typing import Any
 
 import tomli_w
 
-from swingy_jax import parts
-from swingy_jax.errors import SwingyError, unknown, whole_number
+from swingy_jax.core import plugins as parts
+from swingy_jax.core.errors import SwingyError, unknown, whole_number
 from swingy_jax.settings import BUILT_IN, Settings, canonical, resolve
 
 Source = str | os.PathLike[str] | Mapping[str, Any]

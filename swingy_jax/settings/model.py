@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.game.rules import LIMITS, Rules
 from swingy_jax.settings.kinds import Fraction, Real, Sizes, Whole, Wholes, Word
 

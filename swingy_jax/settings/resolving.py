@@ -7,8 +7,8 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import ValidationError
 
-from swingy_jax import parts
-from swingy_jax.errors import SwingyError, unknown
+from swingy_jax.core import plugins as parts
+from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.game.rules import MIN_SPACING
 from swingy_jax.settings.kinds import word
 from swingy_jax.settings.model import BUILT_IN, MAX_BATCH, MAX_TREES_IN_PLAY, MONTE_CARLO, Settings

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from swingy_jax.errors import SwingyError
-from swingy_jax.files import cache_folder, replacing, save_arrays
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.files import cache_folder, replacing, save_arrays
 from swingy_jax.solver.iteration import Settled
 from swingy_jax.solver.problem import Problem
 from swingy_jax.solver.sweep import Value

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.solver.problem import Problem
 from swingy_jax.solver.sweep import Value, horizon, sweep
 

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.errors import SwingyError, unknown
+from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.game.policies import Policy
 from swingy_jax.game.rules import Rules, age_at
 from swingy_jax.game.worlds import gravity_place

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.compiling import tuned_jit
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.xla import tuned_jit
 from swingy_jax.game.policies import Policy, PolicyFunction, as_policy
 from swingy_jax.game.rules import Rules, new_game
 from swingy_jax.game.worlds import observation_of

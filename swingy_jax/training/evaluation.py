@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.compiling import tuned_jit
-from swingy_jax.game.noise import Noise, Purpose
+from swingy_jax.core.rng import Noise, Purpose
+from swingy_jax.core.xla import tuned_jit
 from swingy_jax.game.policies import Policy
 from swingy_jax.game.rules import MIN_SPACING, Cause
 from swingy_jax.game.worlds import Step, World

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.compiling import repeat
-from swingy_jax.game.noise import Noise, Purpose
+from swingy_jax.core.rng import Noise, Purpose
+from swingy_jax.core.xla import repeat
 from swingy_jax.game.rules import SWING
 from swingy_jax.learners.types import LearnerState, Moment, Transition
 from swingy_jax.training.recipe import Numbers, Recipe

@@ -9,11 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.compiling import COMPILES_WHOLE_LOOPS
-from swingy_jax.errors import SwingyError
+from swingy_jax.core import devices
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.xla import COMPILES_WHOLE_LOOPS
 from swingy_jax.features import pixels
 from swingy_jax.game.worlds import where_games
-from swingy_jax.training import devices, evaluation
+from swingy_jax.training import evaluation
 from swingy_jax.training.evaluation import Played
 from swingy_jax.training.loop import MAX_STRETCHES, Loop, Report, RunState
 from swingy_jax.training.recipe import LearnedPolicy, Numbers, Recipe, numbers_of

@@ -13,12 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.rng import Noise
 from swingy_jax.features import pixels
 from swingy_jax.features.choosing import choose_features
 from swingy_jax.features.encoding import Features
 from swingy_jax.game.draws import jump_table
-from swingy_jax.game.noise import Noise
 from swingy_jax.game.policies import Policy
 from swingy_jax.game.rules import LIMITS, MIN_SPACING, SWING, Rules
 from swingy_jax.game.worlds import Foreign, Jungle, World, with_history

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax import indexing
+from swingy_jax.core import indexing
 from swingy_jax.game.worlds import Step
 
 COLUMNS = ("ticks", "games", "deaths", "score")

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from swingy_jax.core.rng import Noise, Purpose, below
 from swingy_jax.game import rules
 from swingy_jax.game.draws import draw_game, draw_jump, draw_tick, jump_table
-from swingy_jax.game.noise import Noise, Purpose, below
 from swingy_jax.game.rules import Game, Rules
 
 LATE = 0.8**25

@@ -14,7 +14,7 @@ import pytest
 
 import swingy_jax as sj
 from helpers import DATA, SWINGY, same_results
-from swingy_jax import parts
+from swingy_jax.core import plugins as parts
 from swingy_jax.runs import checkpoints, folder
 from swingy_jax.runs.conduct import Interrupted
 from swingy_jax.training import pool

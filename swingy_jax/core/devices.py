@@ -10,8 +10,8 @@ import psutil
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from swingy_jax.compiling import outermost_jit
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.xla import outermost_jit
 
 _A_WEEK = 7 * 24 * 3600
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import platformdirs
 
-from swingy_jax.errors import SwingyError
+from swingy_jax.core.errors import SwingyError
 
 
 @contextlib.contextmanager

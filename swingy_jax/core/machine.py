@@ -6,7 +6,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from swingy_jax.training.devices import core_count, describe_devices
+from swingy_jax.core.devices import core_count, describe_devices
 
 
 def describe_machine() -> dict[str, Any]:
