@@ -12,17 +12,17 @@ if TYPE_CHECKING:
     from swingy_jax.api.evaluating import evaluate as evaluate
     from swingy_jax.api.training import sweep as sweep
     from swingy_jax.api.training import train as train
-    from swingy_jax.game.env import Env as Env
-    from swingy_jax.game.rollout import rollout as rollout
+    from swingy_jax.envs.swingy.env import Env as Env
+    from swingy_jax.envs.swingy.rollout import rollout as rollout
     from swingy_jax.runs.run import load_policy as load_policy
     from swingy_jax.solver import solve as solve
 
 _HOMES = {
-    "Cause": "game.rules",
-    "Env": "game.env",
-    "Features": "features.encoding",
+    "Cause": "envs.swingy.rules",
+    "Env": "envs.swingy.env",
+    "Features": "envs.features",
     "NextState": "learners.targets",
-    "Rules": "game.rules",
+    "Rules": "envs.swingy.rules",
     "Run": "runs.run",
     "SwingyError": "core.errors",
     "bench": "benchmarks",
@@ -36,7 +36,7 @@ _HOMES = {
     "register": "core.plugins",
     "replay": "api.replaying",
     "report": "api.reporting",
-    "rollout": "game.rollout",
+    "rollout": "envs.swingy.rollout",
     "solve": "solver",
     "sweep": "api.training",
     "train": "api.training",

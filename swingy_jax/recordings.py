@@ -8,7 +8,7 @@ import numpy as np
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import replacing
-from swingy_jax.game.rules import FIRST_DIST, TREE_START, Cause
+from swingy_jax.envs.swingy.rules import FIRST_DIST, TREE_START, Cause
 from swingy_render import RenderError
 from swingy_render.export import SUFFIXES, export
 from swingy_render.painter import DEFAULT_OVERLAYS

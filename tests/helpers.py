@@ -11,7 +11,7 @@ import numpy as np
 
 import swingy_jax as sj
 from swingy_jax.core.rng import Noise
-from swingy_jax.game.env import Discrete
+from swingy_jax.envs.swingy.env import Discrete
 from swingy_jax.learners.types import Moment, Transition
 from swingy_jax.settings import resolve
 from swingy_jax.training.recipe import Recipe, numbers_of

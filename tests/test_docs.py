@@ -8,7 +8,7 @@ import pytest
 
 import swingy_jax as sj
 from helpers import ROOT, python, swingy
-from swingy_jax.core import plugins as parts
+from swingy_jax.core import plugins
 from swingy_jax.runs.study import load_study
 from swingy_jax.settings import Settings, describe
 
@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_works(page, monkeypatch):
-    monkeypatch.setattr(parts, "_registered", {})
+    monkeypatch.setattr(plugins, "_registered", {})
     text, namespace = page.read_text(encoding="utf-8"), {}
     for link in re.findall(r"\]\((?!http|#)([^)#]+)", text):
         assert (page.parent / link).exists()

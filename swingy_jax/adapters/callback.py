@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from swingy_jax.adapters.solo import Solo
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.game.rules import FIRST_DIST, SCREEN_HEIGHT, SCREEN_WIDTH, TREE_SPEED, Rules, observe
+from swingy_jax.envs.swingy.python_game import Solo
+from swingy_jax.envs.swingy.rules import FIRST_DIST, SCREEN_HEIGHT, SCREEN_WIDTH, TREE_SPEED, Rules, observe
 
 if TYPE_CHECKING:
     from swingy_render.recording import Recording

@@ -6,9 +6,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from swingy_jax.adapters.solo import Solo
 from swingy_jax.core.errors import SwingyError, unknown
-from swingy_jax.game.rules import OBSERVATION_HIGH, OBSERVATION_LOW, Cause, Rules, observe
+from swingy_jax.envs.swingy.python_game import Solo
+from swingy_jax.envs.swingy.rules import OBSERVATION_HIGH, OBSERVATION_LOW, Cause, Rules, observe
 from swingy_render.scene import TICKS_A_SECOND
 
 RENDER_MODES = ["human", "rgb_array"]

@@ -14,10 +14,10 @@ from swingy_jax.adapters.gym_env import spaces
 from swingy_jax.core.errors import SwingyError, whole_number
 from swingy_jax.core.rng import Noise, Purpose
 from swingy_jax.core.xla import outermost_jit
-from swingy_jax.game.packing import Packed
-from swingy_jax.game.rollout import MAX_GAMES, MAX_TICKS
-from swingy_jax.game.rules import Rules
-from swingy_jax.game.worlds import Jungle, where_games
+from swingy_jax.envs.swingy.packing import Packed
+from swingy_jax.envs.swingy.rollout import MAX_GAMES, MAX_TICKS
+from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.envs.swingy.vec_env import Jungle, where_games
 
 _OVER = -1
 

@@ -15,7 +15,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
 from swingy_jax.analysis.comparison import Comparison, Entry, Measure
 from swingy_jax.analysis.statistics import band
 from swingy_jax.analysis.tables import MOST_COMPARED, number
-from swingy_jax.game.rules import Cause
+from swingy_jax.envs.swingy.rules import Cause
 
 MOST_COLOURED, _MOST_DOTS = 8, 400
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c510a")

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from swingy_jax.core.errors import SwingyError, whole_number
-from swingy_jax.game import rules as game_rules
-from swingy_jax.game.policies import PolicyFunction, as_policy
-from swingy_jax.game.rules import (
+from swingy_jax.envs.policies import PolicyFunction, as_policy
+from swingy_jax.envs.swingy import rules as game_rules
+from swingy_jax.envs.swingy.rules import (
     FIRST_DIST,
     FIRST_TRUNK_AGE,
     LAST_OBSERVED_AGE,

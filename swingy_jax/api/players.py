@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import jax
 
-from swingy_jax.core import plugins as parts
+from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.game.policies import Policy, PolicyFunction, as_policy
-from swingy_jax.game.rules import Rules
-from swingy_jax.game.worlds import Foreign, Jungle, World, with_history
+from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy
+from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.envs.swingy.vec_env import Foreign, Jungle, World, with_history
 from swingy_jax.runs.run import OPTIMAL, RunSource, is_optimal, load_run
 from swingy_jax.solver import solve
 from swingy_jax.training.recipe import LearnedPolicy
@@ -67,7 +67,7 @@ def players(
     elif callable(source):
         own = source.rules if isinstance(source, Policy) else Rules()
         yield Player(
-            "policy" if isinstance(source, Policy) else parts.name_of(source),
+            "policy" if isinstance(source, Policy) else plugins.name_of(source),
             None,
             source,
             _under(rules or own, gravity),

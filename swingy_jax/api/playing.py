@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pygame
 
-from swingy_jax.adapters.solo import Solo
 from swingy_jax.core.errors import SwingyError, whole_number
-from swingy_jax.game.rules import Rules
+from swingy_jax.envs.swingy.python_game import Solo
+from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.recordings import check_suffix, render_errors, write
 from swingy_render.recording import SUFFIX
 from swingy_render.scene import TICKS_A_SECOND

@@ -13,9 +13,9 @@ from swingy_jax.api.evaluating import MAX_GAMES, game_noise, play_games
 from swingy_jax.api.players import Player, PlayerSource, players
 from swingy_jax.core.errors import SwingyError, unknown, whole_number
 from swingy_jax.core.rng import Noise
-from swingy_jax.game.policies import Policy
-from swingy_jax.game.rules import Rules
-from swingy_jax.game.worlds import World
+from swingy_jax.envs.policies import Policy
+from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.envs.swingy.vec_env import World
 from swingy_jax.recordings import track_of
 from swingy_jax.runs.run import OPTIMAL, is_optimal, load_run
 from swingy_jax.runs.stages import policy_at

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.game.rules import Rules
+from swingy_jax.envs.swingy.rules import Rules
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

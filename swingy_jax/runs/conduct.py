@@ -13,8 +13,8 @@ import jax
 from swingy_jax.core import devices
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import csv_text
-from swingy_jax.features.choosing import signature
 from swingy_jax.runs.checkpoints import Checkpoints, keys_in
+from swingy_jax.runs.features import signature
 from swingy_jax.runs.folder import Folder
 from swingy_jax.runs.progress import Progress
 from swingy_jax.runs.run import Run, check_signature, open_folder, recipe_for

@@ -12,11 +12,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from swingy_jax.core import plugins as parts
+from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, unknown
-from swingy_jax.features.choosing import signature
-from swingy_jax.game.policies import Policy
-from swingy_jax.game.rules import NO_CAP, Rules
+from swingy_jax.envs.policies import Policy
+from swingy_jax.envs.swingy.rules import NO_CAP, Rules
+from swingy_jax.runs.features import signature
 from swingy_jax.runs.folder import Folder, Part
 from swingy_jax.runs.results import FIELDS, Results
 from swingy_jax.runs.study import Study, Variant
@@ -34,7 +34,7 @@ def is_optimal(source: Any) -> bool:
 
 def recipe_for(settings: Settings, study: object) -> Recipe:
     if isinstance(follow := settings.follow, str):
-        policy = parts.registered().get(follow.lower()) or load_policy(follow, rules=settings.rules)
+        policy = plugins.registered().get(follow.lower()) or load_policy(follow, rules=settings.rules)
         settings = settings.model_copy(update={"follow": policy})
     if getattr(settings.follow, "history", 1) > 1:
         raise SwingyError("follow needs a policy of one observation, not of stacked frames")
@@ -45,7 +45,7 @@ def check_signature(settings: Settings, recorded: list[float] | None) -> None:
     now = signature(settings)
     if recorded and now and not (len(now) == len(recorded) and np.allclose(now, recorded, rtol=1e-4, atol=1e-4)):
         raise SwingyError(
-            f"the features {parts.name_of(settings.features)!r} are not the ones that this run was trained with"
+            f"the features {plugins.name_of(settings.features)!r} are not the ones that this run was trained with"
         )
 
 

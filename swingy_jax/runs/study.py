@@ -12,7 +12,7 @@ from typing import Any
 
 import tomli_w
 
-from swingy_jax.core import plugins as parts
+from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, unknown, whole_number
 from swingy_jax.settings import BUILT_IN, Settings, canonical, resolve
 
@@ -33,7 +33,7 @@ class Variant:
     def plain(self) -> dict[str, Any]:
         """The settings in effect, as TOML and JSON can hold them."""
         values = self.settings.in_effect()
-        values |= {name: parts.name_of(values[name]) for name in (*BUILT_IN, "follow") if name in values}
+        values |= {name: plugins.name_of(values[name]) for name in (*BUILT_IN, "follow") if name in values}
         return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
 
@@ -153,7 +153,7 @@ def _label(value: Any) -> str:
         return " ".join(map(_label, value))
     if isinstance(value, float):
         return f"{value:.12g}"
-    return str(value).lower() if isinstance(value, int) else parts.name_of(value)
+    return str(value).lower() if isinstance(value, int) else plugins.name_of(value)
 
 
 def _expand(content: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], list[dict[str, Any]]]]:

@@ -7,9 +7,9 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import ValidationError
 
-from swingy_jax.core import plugins as parts
+from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, unknown
-from swingy_jax.game.rules import MIN_SPACING
+from swingy_jax.envs.swingy.rules import MIN_SPACING
 from swingy_jax.settings.kinds import word
 from swingy_jax.settings.model import BUILT_IN, MAX_BATCH, MAX_TREES_IN_PLAY, MONTE_CARLO, Settings
 
@@ -49,10 +49,10 @@ def _part(setting: str, value: Any, strict: bool) -> Any:
         return value
     if word(value) in BUILT_IN[setting]:
         return word(value)
-    if value.lower() in parts.registered():
-        return parts.registered()[value.lower()]
+    if value.lower() in plugins.registered():
+        return plugins.registered()[value.lower()]
     if strict:
-        known = [*BUILT_IN[setting], *parts.registered()]
+        known = [*BUILT_IN[setting], *plugins.registered()]
         raise SwingyError(unknown(setting, value, known) + " (a part of your own needs sj.register or --plugin)")
     return value
 

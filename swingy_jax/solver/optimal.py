@@ -13,9 +13,9 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError, unknown
-from swingy_jax.game.policies import Policy
-from swingy_jax.game.rules import Rules, age_at
-from swingy_jax.game.worlds import gravity_place
+from swingy_jax.envs.policies import Policy
+from swingy_jax.envs.swingy.rules import Rules, age_at
+from swingy_jax.envs.swingy.vec_env import gravity_place
 from swingy_jax.solver.cache import cached
 from swingy_jax.solver.iteration import OutOfTime, Settled, best_value, iterate_policies, settle
 from swingy_jax.solver.problem import AGES, Problem

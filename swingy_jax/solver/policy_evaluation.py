@@ -9,9 +9,9 @@ from jax import Array
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.xla import tuned_jit
-from swingy_jax.game.policies import Policy, PolicyFunction, as_policy
-from swingy_jax.game.rules import Rules, new_game
-from swingy_jax.game.worlds import observation_of
+from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy
+from swingy_jax.envs.swingy.rules import Rules, new_game
+from swingy_jax.envs.swingy.vec_env import observation_of
 from swingy_jax.solver.iteration import TOLERANCE, settle
 from swingy_jax.solver.problem import AGES, HEIGHTS, Problem
 

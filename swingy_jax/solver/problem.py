@@ -11,9 +11,9 @@ from jax import Array
 
 from swingy_jax.core.devices import free_device_memory
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.game import rules as game_rules
-from swingy_jax.game.draws import JUMP_SPEEDS, jump_chances
-from swingy_jax.game.rules import LAST_OBSERVED_AGE, LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Rules
+from swingy_jax.envs.swingy import rules as game_rules
+from swingy_jax.envs.swingy.draws import JUMP_SPEEDS, jump_chances
+from swingy_jax.envs.swingy.rules import LAST_OBSERVED_AGE, LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Rules
 
 HEIGHTS = game_rules.SCREEN_HEIGHT - game_rules.MONKEY_HEIGHT + 1
 AGES = 29

@@ -13,8 +13,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.core.xla import tuned_jit
-from swingy_jax.game import rules as game_rules
-from swingy_jax.game.rules import LAST_OBSERVED_AGE, SCORING_AGE, SWING
+from swingy_jax.envs.swingy import rules as game_rules
+from swingy_jax.envs.swingy.rules import LAST_OBSERVED_AGE, SCORING_AGE, SWING
 from swingy_jax.solver.problem import AGES, ENTRY_AGES, HEIGHTS, Problem, onward_chances
 
 

@@ -9,9 +9,9 @@ from jax import Array
 
 from swingy_jax.core.rng import Noise, Purpose
 from swingy_jax.core.xla import tuned_jit
-from swingy_jax.game.policies import Policy
-from swingy_jax.game.rules import MIN_SPACING, Cause
-from swingy_jax.game.worlds import Step, World
+from swingy_jax.envs.policies import Policy
+from swingy_jax.envs.swingy.rules import MIN_SPACING, Cause
+from swingy_jax.envs.swingy.vec_env import Step, World
 
 COUNTS = ("games", "trees", "trees_squared", "trees_of_dead", *(cause.name.lower() for cause in Cause if cause))
 """The last axis of `count`: sums over games, then deaths by cause."""

@@ -8,7 +8,7 @@ from jax import Array
 
 from swingy_jax.core.rng import Noise, Purpose
 from swingy_jax.core.xla import repeat
-from swingy_jax.game.rules import SWING
+from swingy_jax.envs.swingy.rules import SWING
 from swingy_jax.learners.types import LearnerState, Moment, Transition
 from swingy_jax.training.recipe import Numbers, Recipe
 from swingy_jax.training.tally import COLUMNS, ByGame, ByTick, lowest

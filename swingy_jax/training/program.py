@@ -12,8 +12,8 @@ from jax import Array
 from swingy_jax.core import devices
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.xla import COMPILES_WHOLE_LOOPS
-from swingy_jax.features import pixels
-from swingy_jax.game.worlds import where_games
+from swingy_jax.envs.swingy import pixels
+from swingy_jax.envs.swingy.vec_env import where_games
 from swingy_jax.training import evaluation
 from swingy_jax.training.evaluation import Played
 from swingy_jax.training.loop import MAX_STRETCHES, Loop, Report, RunState

@@ -15,19 +15,19 @@ from jax import Array
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Noise
-from swingy_jax.features import pixels
-from swingy_jax.features.choosing import choose_features
-from swingy_jax.features.encoding import Features
-from swingy_jax.game.draws import jump_table
-from swingy_jax.game.policies import Policy
-from swingy_jax.game.rules import LIMITS, MIN_SPACING, SWING, Rules
-from swingy_jax.game.worlds import Foreign, Jungle, World, with_history
+from swingy_jax.envs.features import Features
+from swingy_jax.envs.policies import Policy
+from swingy_jax.envs.swingy import pixels
+from swingy_jax.envs.swingy.draws import jump_table
+from swingy_jax.envs.swingy.rules import LIMITS, MIN_SPACING, SWING, Rules
+from swingy_jax.envs.swingy.vec_env import Foreign, Jungle, World, with_history
 from swingy_jax.learners.agent import Agent, Learner, output_count
 from swingy_jax.learners.monte_carlo import MonteCarlo
 from swingy_jax.learners.online import Online
 from swingy_jax.learners.replay import Replay
 from swingy_jax.learners.table import Table
 from swingy_jax.learners.types import ValueFunction
+from swingy_jax.runs.features import choose_features
 from swingy_jax.settings import BUILT_IN, Settings
 
 Numbers = dict[str, Any]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import swingy_jax as sj
-from swingy_jax.features import pixels
-from swingy_jax.features.choosing import choose_features
-from swingy_jax.features.sets import SETS, FreeFall
+from swingy_jax.envs.swingy import pixels
+from swingy_jax.envs.swingy.features import SETS, FreeFall
+from swingy_jax.runs.features import choose_features
 from swingy_jax.settings import BUILT_IN, resolve
 
 

@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 
 from swingy_jax.core.rng import Noise, Purpose, below
-from swingy_jax.game import rules
-from swingy_jax.game.draws import draw_game, draw_jump, draw_tick, jump_table
-from swingy_jax.game.rules import Game, Rules
+from swingy_jax.envs.swingy import rules
+from swingy_jax.envs.swingy.draws import draw_game, draw_jump, draw_tick, jump_table
+from swingy_jax.envs.swingy.rules import Game, Rules
 
 LATE = 0.8**25
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import swingy_jax as sj
-from swingy_jax.game import rules
-from swingy_jax.game.packing import pack, unpack
-from swingy_jax.game.rules import Cause, Draws, Game, Rules
+from swingy_jax.envs.swingy import rules
+from swingy_jax.envs.swingy.packing import pack, unpack
+from swingy_jax.envs.swingy.rules import Cause, Draws, Game, Rules
 
 
 def packed_tick(course, game, action, draws):

@@ -14,7 +14,7 @@ import pytest
 
 import swingy_jax as sj
 from helpers import DATA, SWINGY, same_results
-from swingy_jax.core import plugins as parts
+from swingy_jax.core import plugins
 from swingy_jax.runs import checkpoints, folder
 from swingy_jax.runs.conduct import Interrupted
 from swingy_jax.training import pool
@@ -182,7 +182,7 @@ def test_a_finished_folder_that_is_damaged_or_from_the_future_is_refused(small_r
 
 
 def test_a_users_features_are_stored_by_name_and_must_be_registered_unchanged(monkeypatch):
-    monkeypatch.setattr(parts, "_registered", {})
+    monkeypatch.setattr(plugins, "_registered", {})
 
     def height(seen):
         return seen[..., 5]

@@ -10,7 +10,7 @@ from scipy import stats
 import swingy_jax as sj
 from helpers import fixed_rule
 from swingy_jax.analysis.policy_map import mistakes
-from swingy_jax.game import rules
+from swingy_jax.envs.swingy import rules
 from swingy_jax.solver import cache, exact_score, problem, quick_best_score
 from swingy_jax.solver.problem import Problem
 

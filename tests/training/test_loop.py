@@ -8,8 +8,8 @@ import pytest
 import swingy_jax as sj
 from helpers import fixed_rule, same_results
 from swingy_jax.core.rng import Noise, Purpose
-from swingy_jax.game import rules
-from swingy_jax.game.draws import draw_game, draw_tick, jump_table
+from swingy_jax.envs.swingy import rules
+from swingy_jax.envs.swingy.draws import draw_game, draw_tick, jump_table
 from swingy_jax.runs.stages import policy_at
 from swingy_jax.runs.study import PRESETS
 from swingy_jax.settings import resolve

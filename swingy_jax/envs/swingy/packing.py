@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from swingy_jax.game.rules import OBSERVATION_LOW, Game
+from swingy_jax.envs.swingy.rules import OBSERVATION_LOW, Game
 
 # Five bits hold an age to 31. A tree that late has a chance of 4 × 10⁻²⁰.
 _AGE_BITS, _GAP_BITS, _BOT_BITS, _GRAVITY_BITS = 5, 8, 10, 4

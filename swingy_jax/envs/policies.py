@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.game.rules import OBSERVATION_FIELDS, Rules
+from swingy_jax.envs.swingy.rules import OBSERVATION_FIELDS, Rules
 
 PolicyFunction = Callable[[Array], Array]
 

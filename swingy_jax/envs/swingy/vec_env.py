@@ -12,10 +12,10 @@ from jax import Array
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Noise, Purpose
-from swingy_jax.game import rules as game_rules
-from swingy_jax.game.draws import draw_game, draw_tick, jump_table
-from swingy_jax.game.packing import Packed, pack, unpack
-from swingy_jax.game.rules import LIMITS, Game, Rules
+from swingy_jax.envs.swingy import rules as game_rules
+from swingy_jax.envs.swingy.draws import draw_game, draw_tick, jump_table
+from swingy_jax.envs.swingy.packing import Packed, pack, unpack
+from swingy_jax.envs.swingy.rules import LIMITS, Game, Rules
 
 jax.tree_util.register_dataclass(
     Rules, data_fields=[name for name in LIMITS if name != "jump_mean"], meta_fields=["jump_mean"]

@@ -6,8 +6,15 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.features.encoding import Features
-from swingy_jax.game.rules import FIRST_DIST, FIRST_TRUNK_AGE, LAST_TRUNK_AGE, MONKEY_HEIGHT, SCREEN_HEIGHT, TREE_SPEED
+from swingy_jax.envs.features import Features
+from swingy_jax.envs.swingy.rules import (
+    FIRST_DIST,
+    FIRST_TRUNK_AGE,
+    LAST_TRUNK_AGE,
+    MONKEY_HEIGHT,
+    SCREEN_HEIGHT,
+    TREE_SPEED,
+)
 
 _STAND_IN_GAP = 50
 

@@ -10,9 +10,9 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from swingy_jax.core.rng import Noise
-from swingy_jax.game.packing import Packed, unpack
-from swingy_jax.game.rules import OBSERVATION_HIGH, OBSERVATION_LOW, Rules
-from swingy_jax.game.worlds import Jungle
+from swingy_jax.envs.swingy.packing import Packed, unpack
+from swingy_jax.envs.swingy.rules import OBSERVATION_HIGH, OBSERVATION_LOW, Rules
+from swingy_jax.envs.swingy.vec_env import Jungle
 
 
 @dataclasses.dataclass(frozen=True)

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.game.rules import (
+from swingy_jax.envs.swingy.rules import (
     FIRST_DIST,
     MONKEY_LEFT,
     MONKEY_WIDTH,

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.game.worlds import gravity_place
+from swingy_jax.envs.swingy.vec_env import gravity_place
 
 DEFAULT_BINS, MAX_EXACT_BINS = 12, 64
 # XLA multiplies by a reciprocal, which can leave a whole number just short of its bin's edge.

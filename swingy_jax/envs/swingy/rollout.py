@@ -10,9 +10,9 @@ from jax import Array
 from swingy_jax.core.errors import whole_number
 from swingy_jax.core.rng import Noise, Purpose
 from swingy_jax.core.xla import repeat, tuned_jit
-from swingy_jax.game.policies import Policy, PolicyFunction, as_policy
-from swingy_jax.game.rules import Rules
-from swingy_jax.game.worlds import Jungle, World, with_history
+from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy
+from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.envs.swingy.vec_env import Jungle, World, with_history
 
 MAX_GAMES, MAX_TICKS = 2**24, 2**31 - 1
 

@@ -9,8 +9,8 @@ from jax import Array
 
 from swingy_jax.core.indexing import read
 from swingy_jax.core.rng import Noise, Purpose, below
-from swingy_jax.game import rules as game_rules
-from swingy_jax.game.rules import LAST_OBSERVED_AGE, LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Rules
+from swingy_jax.envs.swingy import rules as game_rules
+from swingy_jax.envs.swingy.rules import LAST_OBSERVED_AGE, LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Rules
 
 JUMP_SPEEDS = 128
 _COLUMN = 2**32 // JUMP_SPEEDS

@@ -10,11 +10,11 @@ from jax import Array
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Noise, Purpose, below
-from swingy_jax.features.encoding import Features
-from swingy_jax.features.sets import SETS
-from swingy_jax.game import rules as game_rules
-from swingy_jax.game.rules import Rules
-from swingy_jax.game.worlds import Foreign
+from swingy_jax.envs.features import Features
+from swingy_jax.envs.swingy import rules as game_rules
+from swingy_jax.envs.swingy.features import SETS
+from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.envs.swingy.vec_env import Foreign
 from swingy_jax.settings import Settings
 
 _GAMES, _TICKS = 256, 256

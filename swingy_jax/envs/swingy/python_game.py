@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from swingy_jax.game.rules import (
+from swingy_jax.envs.swingy.rules import (
     LAST_OBSERVED_AGE,
     MIN_SPACING,
     SPACING_EXTRA_CHANCE,

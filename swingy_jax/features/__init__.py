@@ -1,1 +1,0 @@
-"""From an observation to a vector, a bin, tiles or frames."""

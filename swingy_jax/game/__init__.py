@@ -1,1 +1,0 @@
-"""The game: its rules, its random draws, and ways to play it in bulk."""
