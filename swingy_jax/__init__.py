@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from swingy_jax.api.training import train as train
     from swingy_jax.envs.swingy.env import Env as Env
     from swingy_jax.envs.swingy.rollout import rollout as rollout
-    from swingy_jax.runs.run import load_policy as load_policy
     from swingy_jax.solver import solve as solve
+    from swingy_jax.studies.run import load_policy as load_policy
 
 _HOMES = {
     "Cause": "envs.swingy.rules",
@@ -23,13 +23,13 @@ _HOMES = {
     "Features": "envs.features",
     "NextState": "learners.targets",
     "Rules": "envs.swingy.rules",
-    "Run": "runs.run",
+    "Run": "studies.run",
     "SwingyError": "core.errors",
     "bench": "benchmarks",
     "evaluate": "api.evaluating",
     "join_cluster": "core.devices",
-    "load_policy": "runs.run",
-    "load_run": "runs.run",
+    "load_policy": "studies.run",
+    "load_run": "studies.run",
     "play": "api.playing",
     "policy_map": "api.pictures",
     "record": "api.recording",

@@ -13,7 +13,7 @@ import swingy_jax as sj
 from swingy_jax.core.rng import Noise
 from swingy_jax.envs.swingy.env import Discrete
 from swingy_jax.learners.types import Moment, Transition
-from swingy_jax.settings import resolve
+from swingy_jax.studies.settings import resolve
 from swingy_jax.training.recipe import Recipe, numbers_of
 
 DATA = Path(__file__).parent / "data"

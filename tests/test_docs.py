@@ -9,8 +9,8 @@ import pytest
 import swingy_jax as sj
 from helpers import ROOT, python, swingy
 from swingy_jax.core import plugins
-from swingy_jax.runs.study import load_study
-from swingy_jax.settings import Settings, describe
+from swingy_jax.studies.settings import Settings, describe
+from swingy_jax.studies.study import load_study
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from swingy_jax.analysis.statistics import Estimate, centres
-from swingy_jax.runs.results import Results, ratio
-from swingy_jax.runs.run import Run
 from swingy_jax.solver import quick_best_score
+from swingy_jax.studies.results import Results, ratio
+from swingy_jax.studies.run import Run
 
 UNASKED_SOLVE_SECONDS = 5.0
 _FEWEST_POINTS, _MOST_POINTS = 20, 100

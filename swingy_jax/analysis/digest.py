@@ -8,7 +8,7 @@ import numpy as np
 from swingy_jax.analysis import tables
 from swingy_jax.analysis.comparison import Comparison, Entry, Measure
 from swingy_jax.analysis.statistics import ENOUGH_SEEDS, Estimate, trees_per_death
-from swingy_jax.runs.run import Run
+from swingy_jax.studies.run import Run
 
 
 def figure_of(estimates: list[Estimate]) -> dict[str, Any]:

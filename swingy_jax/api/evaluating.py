@@ -16,9 +16,9 @@ from swingy_jax.analysis.tables import number, plain
 from swingy_jax.api.players import Gravities, Player, PlayerSource, players
 from swingy_jax.core.errors import whole_number
 from swingy_jax.envs.swingy.rules import Cause, Rules
-from swingy_jax.runs.run import is_optimal, load_run
-from swingy_jax.runs.study import MAX_SEED
 from swingy_jax.solver import exact_score, quick_best_score
+from swingy_jax.studies.run import is_optimal, load_run
+from swingy_jax.studies.study import MAX_SEED
 from swingy_jax.training import evaluation
 from swingy_jax.training.program import evaluation_lanes
 

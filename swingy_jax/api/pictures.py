@@ -11,7 +11,7 @@ from swingy_jax.api.reporting import report
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import write_bytes
 from swingy_jax.envs.swingy.rules import Rules, gap_bottom, gap_places
-from swingy_jax.runs.run import Run
+from swingy_jax.studies.run import Run
 
 _GIF_TICKS = 200
 

@@ -10,8 +10,8 @@ from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.envs.swingy.vec_env import Foreign, Jungle, World, with_history
-from swingy_jax.runs.run import OPTIMAL, RunSource, is_optimal, load_run
 from swingy_jax.solver import solve
+from swingy_jax.studies.run import OPTIMAL, RunSource, is_optimal, load_run
 from swingy_jax.training.recipe import LearnedPolicy
 
 PlayerSource = RunSource | PolicyFunction

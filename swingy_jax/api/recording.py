@@ -17,9 +17,9 @@ from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.envs.swingy.vec_env import World
 from swingy_jax.recordings import track_of
-from swingy_jax.runs.run import OPTIMAL, is_optimal, load_run
-from swingy_jax.runs.stages import policy_at
-from swingy_jax.runs.study import MAX_SEED
+from swingy_jax.studies.run import OPTIMAL, is_optimal, load_run
+from swingy_jax.studies.stages import policy_at
+from swingy_jax.studies.study import MAX_SEED
 from swingy_jax.training.evaluation import play_tick, start_games
 from swingy_render.recording import Recording, Track
 

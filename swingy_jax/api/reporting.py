@@ -6,8 +6,8 @@ from pathlib import Path
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.report import write_report
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.runs.folder import unused_folder
-from swingy_jax.runs.run import RunSource, is_optimal, load_run
+from swingy_jax.studies.folder import unused_folder
+from swingy_jax.studies.run import RunSource, is_optimal, load_run
 
 
 def report(*runs: RunSource, out: str | os.PathLike[str] | None = None) -> Path:

@@ -7,10 +7,10 @@ from typing import Any
 
 import jax
 
-from swingy_jax.runs.conduct import conduct
-from swingy_jax.runs.folder import Folder, unused_folder
-from swingy_jax.runs.run import Run
-from swingy_jax.runs.study import Source, Study, load_study
+from swingy_jax.studies.conduct import conduct
+from swingy_jax.studies.folder import Folder, unused_folder
+from swingy_jax.studies.run import Run
+from swingy_jax.studies.study import Source, Study, load_study
 
 DEFAULT_PRESET, SWEEP_SEEDS = "tabular", 32
 Out = str | os.PathLike[str] | bool | None

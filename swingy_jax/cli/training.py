@@ -19,7 +19,7 @@ class _WithSettings(click.Command):
 
     @functools.cached_property
     def _settings(self) -> list[click.Parameter]:
-        from swingy_jax.settings import Settings, describe
+        from swingy_jax.studies.settings import Settings, describe
 
         return [
             # A bare --replay is --replay true.
@@ -64,7 +64,7 @@ def _study(
     import jax
 
     from swingy_jax.analysis.digest import digest
-    from swingy_jax.runs.conduct import Interrupted
+    from swingy_jax.studies.conduct import Interrupted
 
     if shared:
         # JAX's exit waits for every process, while they would wait for this one's runs. Dying lets them notice.

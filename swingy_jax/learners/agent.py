@@ -14,7 +14,7 @@ from swingy_jax.learners import schedules
 from swingy_jax.learners.exploration import chances, explore, greedy, value_of
 from swingy_jax.learners.targets import RULES, NextState, q_learning
 from swingy_jax.learners.types import Choice, Knowledge, LearnerState, Lesson, Moment, Transition, ValueFunction
-from swingy_jax.settings import Settings
+from swingy_jax.studies.settings import Settings
 
 DIVERGED_ERROR = 1e9
 

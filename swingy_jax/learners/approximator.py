@@ -20,7 +20,7 @@ from swingy_jax.learners.exploration import value_of
 from swingy_jax.learners.losses import Loss
 from swingy_jax.learners.schedules import step_size
 from swingy_jax.learners.types import Lesson, Moment, Weights
-from swingy_jax.settings import Settings
+from swingy_jax.studies.settings import Settings
 
 # A larger batch's activations outgrow a core's cache, so it goes through the network in blocks.
 _CPU_BATCH = 8192

@@ -6,7 +6,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from swingy_jax.learners.types import Moment
-from swingy_jax.settings import Settings
+from swingy_jax.studies.settings import Settings
 
 
 def unfused(product: Array) -> Array:

@@ -16,7 +16,7 @@ from swingy_jax.core.rng import Noise
 from swingy_jax.core.xla import in_own_loop
 from swingy_jax.learners.schedules import step_size, unfused
 from swingy_jax.learners.types import Lesson, Moment, Weights
-from swingy_jax.settings import Settings
+from swingy_jax.studies.settings import Settings
 
 _MANY_VISITS = 2**30
 

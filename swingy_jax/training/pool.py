@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from swingy_jax.settings import MAX_BATCH, Settings
+from swingy_jax.studies.settings import MAX_BATCH, Settings
 from swingy_jax.training import evaluation, tally
 from swingy_jax.training.loop import MAX_STRETCHES
 from swingy_jax.training.program import evaluation_lanes, plan, program_for

@@ -27,8 +27,8 @@ from swingy_jax.learners.online import Online
 from swingy_jax.learners.replay import Replay
 from swingy_jax.learners.table import Table
 from swingy_jax.learners.types import ValueFunction
-from swingy_jax.runs.features import choose_features
-from swingy_jax.settings import BUILT_IN, Settings
+from swingy_jax.studies.features import choose_features
+from swingy_jax.studies.settings import BUILT_IN, Settings
 
 Numbers = dict[str, Any]
 MAX_CELLS = 2**28

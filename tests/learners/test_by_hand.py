@@ -12,7 +12,7 @@ from helpers import Bench, random_mdp
 from swingy_jax.learners import approximator, exploration, losses, networks, priorities, schedules
 from swingy_jax.learners.online import Online
 from swingy_jax.learners.targets import RULES, NextState
-from swingy_jax.settings import resolve
+from swingy_jax.studies.settings import resolve
 from swingy_jax.training.recipe import value_range
 
 ROVER_REWARDS = np.array([[1, 0, 0, 0, 0, 0, 10], [0, 0, 0, 0, 0, 0, 5]]).T

@@ -10,9 +10,9 @@ from helpers import fixed_rule, same_results
 from swingy_jax.core.rng import Noise, Purpose
 from swingy_jax.envs.swingy import rules
 from swingy_jax.envs.swingy.draws import draw_game, draw_tick, jump_table
-from swingy_jax.runs.stages import policy_at
-from swingy_jax.runs.study import PRESETS
-from swingy_jax.settings import resolve
+from swingy_jax.studies.settings import resolve
+from swingy_jax.studies.stages import policy_at
+from swingy_jax.studies.study import PRESETS
 from swingy_jax.training import pool, program
 from swingy_jax.training.loop import Clock
 from swingy_jax.training.recipe import Recipe, numbers_of

@@ -14,7 +14,7 @@ import tomli_w
 
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, unknown, whole_number
-from swingy_jax.settings import BUILT_IN, Settings, canonical, resolve
+from swingy_jax.studies.settings import BUILT_IN, Settings, canonical, resolve
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 """A preset's name, a TOML file, or what such a file would hold."""

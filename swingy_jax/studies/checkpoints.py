@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from swingy_jax.runs.folder import Folder, Part, by_shape
+from swingy_jax.studies.folder import Folder, Part, by_shape
 from swingy_jax.training.pool import Pool, Record
 
 Key = tuple[int, int]

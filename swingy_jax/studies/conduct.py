@@ -13,12 +13,12 @@ import jax
 from swingy_jax.core import devices
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import csv_text
-from swingy_jax.runs.checkpoints import Checkpoints, keys_in
-from swingy_jax.runs.features import signature
-from swingy_jax.runs.folder import Folder
-from swingy_jax.runs.progress import Progress
-from swingy_jax.runs.run import Run, check_signature, open_folder, recipe_for
-from swingy_jax.runs.study import Study, load_study
+from swingy_jax.studies.checkpoints import Checkpoints, keys_in
+from swingy_jax.studies.features import signature
+from swingy_jax.studies.folder import Folder
+from swingy_jax.studies.progress import Progress
+from swingy_jax.studies.run import Run, check_signature, open_folder, recipe_for
+from swingy_jax.studies.study import Study, load_study
 from swingy_jax.training import tally
 from swingy_jax.training.pool import Job, Pool, schedule_of
 from swingy_jax.training.program import bytes_of, check_recipe, state_shapes

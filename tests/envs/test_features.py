@@ -6,8 +6,8 @@ import pytest
 import swingy_jax as sj
 from swingy_jax.envs.swingy import pixels
 from swingy_jax.envs.swingy.features import SETS, FreeFall
-from swingy_jax.runs.features import choose_features
-from swingy_jax.settings import BUILT_IN, resolve
+from swingy_jax.studies.features import choose_features
+from swingy_jax.studies.settings import BUILT_IN, resolve
 
 
 @pytest.fixture(scope="module")

@@ -20,8 +20,8 @@ import numpy as np
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import replacing, save_arrays, write_text
 from swingy_jax.core.machine import describe_machine
-from swingy_jax.runs.study import Study, Variant
-from swingy_jax.settings import resolve
+from swingy_jax.studies.settings import resolve
+from swingy_jax.studies.study import Study, Variant
 from swingy_jax.training.pool import Record, stack
 
 FORMAT = 1

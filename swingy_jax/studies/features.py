@@ -15,7 +15,7 @@ from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.features import SETS
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.envs.swingy.vec_env import Foreign
-from swingy_jax.settings import Settings
+from swingy_jax.studies.settings import Settings
 
 _GAMES, _TICKS = 256, 256
 _UNBOUNDED = 1e9

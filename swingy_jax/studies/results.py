@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from swingy_jax.runs.study import Variant
+from swingy_jax.studies.study import Variant
 from swingy_jax.training import evaluation, tally
 from swingy_jax.training.pool import evaluation_rounds
 

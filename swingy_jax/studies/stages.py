@@ -5,7 +5,7 @@ import dataclasses
 import jax.numpy as jnp
 import numpy as np
 
-from swingy_jax.runs.run import Run
+from swingy_jax.studies.run import Run
 from swingy_jax.training.pool import Job, Pool
 from swingy_jax.training.recipe import LearnedPolicy, numbers_of
 

@@ -7,8 +7,8 @@ import pytest
 
 import swingy_jax as sj
 from helpers import ROOT
-from swingy_jax.runs.study import PRESETS, load_study
-from swingy_jax.settings import Settings
+from swingy_jax.studies.settings import Settings
+from swingy_jax.studies.study import PRESETS, load_study
 
 CLEAN = 'seeds = 3\nticks = 1000000\ntarget = "expected-sarsa"\ngravities = [1, 4]\n[grid]\nparallel_games = [1, 8]\n'
 

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.envs.swingy.rules import MIN_SPACING
-from swingy_jax.settings.kinds import word
-from swingy_jax.settings.model import BUILT_IN, MAX_BATCH, MAX_TREES_IN_PLAY, MONTE_CARLO, Settings
+from swingy_jax.studies.settings.kinds import word
+from swingy_jax.studies.settings.model import BUILT_IN, MAX_BATCH, MAX_TREES_IN_PLAY, MONTE_CARLO, Settings
 
 
 def canonical(name: Any) -> str:

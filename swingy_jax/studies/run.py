@@ -16,12 +16,12 @@ from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import NO_CAP, Rules
-from swingy_jax.runs.features import signature
-from swingy_jax.runs.folder import Folder, Part
-from swingy_jax.runs.results import FIELDS, Results
-from swingy_jax.runs.study import Study, Variant
-from swingy_jax.settings import Settings, resolve
 from swingy_jax.solver import solve
+from swingy_jax.studies.features import signature
+from swingy_jax.studies.folder import Folder, Part
+from swingy_jax.studies.results import FIELDS, Results
+from swingy_jax.studies.settings import Settings, resolve
+from swingy_jax.studies.study import Study, Variant
 from swingy_jax.training.program import state_shapes
 from swingy_jax.training.recipe import LearnedPolicy, Recipe, numbers_of
 

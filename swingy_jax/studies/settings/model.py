@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.swingy.rules import LIMITS, Rules
-from swingy_jax.settings.kinds import Fraction, Real, Sizes, Whole, Wholes, Word
+from swingy_jax.studies.settings.kinds import Fraction, Real, Sizes, Whole, Wholes, Word
 
 MAX_TICKS, MAX_GAMES, MAX_PARALLEL_GAMES, MAX_BATCH = 10**15, 10**9, 2**20, 2**24
 MAX_TREES_IN_PLAY = 2**30
