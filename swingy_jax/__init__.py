@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
-    from swingy_jax.api.evaluating import evaluate as evaluate
-    from swingy_jax.api.training import sweep as sweep
-    from swingy_jax.api.training import train as train
+    from swingy_jax.analysis.evaluate import evaluate as evaluate
+    from swingy_jax.api import sweep as sweep
+    from swingy_jax.api import train as train
     from swingy_jax.envs.swingy.env import Env as Env
     from swingy_jax.envs.swingy.rollout import rollout as rollout
     from swingy_jax.solver import solve as solve
@@ -26,20 +26,20 @@ _HOMES = {
     "Run": "studies.run",
     "SwingyError": "core.errors",
     "bench": "benchmarks",
-    "evaluate": "api.evaluating",
+    "evaluate": "analysis.evaluate",
     "join_cluster": "core.devices",
     "load_policy": "studies.run",
     "load_run": "studies.run",
-    "play": "api.playing",
-    "policy_map": "api.pictures",
-    "record": "api.recording",
+    "play": "viewing.play",
+    "policy_map": "viewing.pictures",
+    "record": "viewing.record",
     "register": "core.plugins",
-    "replay": "api.replaying",
-    "report": "api.reporting",
+    "replay": "viewing.replay",
+    "report": "analysis.reporting",
     "rollout": "envs.swingy.rollout",
     "solve": "solver",
-    "sweep": "api.training",
-    "train": "api.training",
+    "sweep": "api",
+    "train": "api",
     "use_all_cores": "core.devices",
 }
 __all__ = list(_HOMES)
@@ -57,7 +57,7 @@ def __dir__() -> list[str]:
 
 gymnasium.register(
     "SwingyMonkey-v0",
-    entry_point="swingy_jax.adapters.gym_env:SwingyMonkeyEnv",
-    vector_entry_point="swingy_jax.adapters.gym_vector:SwingyMonkeyVectorEnv",
+    entry_point="swingy_jax.gym.env:SwingyMonkeyEnv",
+    vector_entry_point="swingy_jax.gym.vector:SwingyMonkeyVectorEnv",
     max_episode_steps=10_000,
 )

@@ -1,5 +1,5 @@
 """A drop-in for the course's class: `from swingy_jax.classic import SwingyMonkey`."""
 
-from swingy_jax.adapters.callback import SwingyMonkey, as_callback
+from swingy_jax.course.game import SwingyMonkey, as_callback
 
 __all__ = ["SwingyMonkey", "as_callback"]

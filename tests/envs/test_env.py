@@ -135,7 +135,7 @@ def test_rollout_refuses_bad_input(policy, games, message):
 
 def test_importing_changes_no_global_setting_and_light_parts_stay_light():
     python(
-        "import sys, swingy_jax.cli, swingy_jax.classic, swingy_jax.api.replaying, swingy_render.window\n"
+        "import sys, swingy_jax.cli, swingy_jax.classic, swingy_jax.viewing.replay, swingy_render.window\n"
         "assert 'jax' not in sys.modules\n"
         "import jax, swingy_jax as sj\n"
         "before = dict(jax.config.values)\n"

@@ -74,7 +74,7 @@ class Solo:
 
     def recording(self, label: str = "", ticks: int | None = None) -> "Recording":
         """All the ticks that are remembered, or the last few."""
-        from swingy_jax.recordings import track_of
+        from swingy_jax.viewing.recordings import track_of
         from swingy_render.recording import Recording
 
         past = (

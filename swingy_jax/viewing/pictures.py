@@ -6,11 +6,11 @@ from pathlib import Path
 from swingy_jax.analysis import figures
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.policy_map import draw_map
-from swingy_jax.api.players import PlayerSource, players
-from swingy_jax.api.reporting import report
+from swingy_jax.analysis.reporting import report
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import write_bytes
 from swingy_jax.envs.swingy.rules import Rules, gap_bottom, gap_places
+from swingy_jax.studies.players import PlayerSource, players
 from swingy_jax.studies.run import Run
 
 _GIF_TICKS = 200
@@ -54,6 +54,6 @@ def illustrate(run: Run, folder: Path) -> None:
     curve = figures.png(lambda: figures.greedy_curves(comparison) or figures.training_curves(comparison, unit))
     write_bytes(folder / "curve.png", curve or b"")
     if settings.on_swingy and not run.results().diverged.all():
-        from swingy_jax.api.replaying import replay
+        from swingy_jax.viewing.replay import replay
 
         replay(run, folder / "policy.gif", ticks=_GIF_TICKS, games=15, max_trees=30)

@@ -49,12 +49,12 @@ class SwingyMonkey:
         self._solo = Solo(rules, np.random, remember=bool(record))
         self._window = self._open_window() if window or action_callback is None else None
         if not isinstance(record, bool):
-            from swingy_jax.recordings import check_suffix
+            from swingy_jax.viewing.recordings import check_suffix
 
             check_suffix(Path(record))
 
     def _open_window(self) -> "LiveWindow":
-        from swingy_jax.recordings import render_errors
+        from swingy_jax.viewing.recordings import render_errors
         from swingy_render.window import LiveWindow
 
         with render_errors(", so nobody can play; give an action_callback"):
@@ -111,7 +111,7 @@ class SwingyMonkey:
         if self.action_fn is not None:
             self.action_fn(self.get_state())
         if not isinstance(self._record, bool):
-            from swingy_jax.recordings import write
+            from swingy_jax.viewing.recordings import write
 
             write(self.recording(), Path(self._record))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.recordings import check_suffix, render_errors, write
+from swingy_jax.viewing.recordings import check_suffix, render_errors, write
 from swingy_render import recording as recordings
 from swingy_render.painter import DEFAULT_OVERLAYS, check_overlays
 from swingy_render.recording import Recording
@@ -59,7 +59,7 @@ def _recording(source: Any, choice: dict[str, Any]) -> Recording:
         Path(source).is_file() or Path(source).suffix == recordings.SUFFIX
     )
     if not (is_file or isinstance(source, Recording)):
-        from swingy_jax.api.recording import record
+        from swingy_jax.viewing.record import record
 
         return record(source, **choice)
     if choice:

@@ -9,7 +9,7 @@ import pygame
 from swingy_jax.core.errors import SwingyError, whole_number
 from swingy_jax.envs.swingy.python_game import Solo
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.recordings import check_suffix, render_errors, write
+from swingy_jax.viewing.recordings import check_suffix, render_errors, write
 from swingy_render.recording import SUFFIX
 from swingy_render.scene import TICKS_A_SECOND
 from swingy_render.window import FRAMES_A_SECOND, LiveWindow

@@ -5,7 +5,7 @@ import pytest
 
 import swingy_jax as sj
 from helpers import fixed_rule, random_mdp
-from swingy_jax.api import evaluating
+from swingy_jax.analysis import evaluate as evaluating
 
 
 def test_evaluation_ends_when_nothing_dies_and_gives_a_lower_bound():

@@ -11,7 +11,7 @@ from PIL import Image
 
 import swingy_jax as sj
 from helpers import DATA, fixed_rule, python
-from swingy_jax.recordings import track_of
+from swingy_jax.viewing.recordings import track_of
 from swingy_render import RenderError, art, painter
 from swingy_render.recording import Recording, load
 from swingy_render.scene import Film

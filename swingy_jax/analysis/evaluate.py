@@ -13,10 +13,10 @@ from swingy_jax.analysis.comparison import UNASKED_SOLVE_SECONDS
 from swingy_jax.analysis.digest import figure_of, figure_text
 from swingy_jax.analysis.statistics import Estimate, trees_per_death
 from swingy_jax.analysis.tables import number, plain
-from swingy_jax.api.players import Gravities, Player, PlayerSource, players
 from swingy_jax.core.errors import whole_number
 from swingy_jax.envs.swingy.rules import Cause, Rules
 from swingy_jax.solver import exact_score, quick_best_score
+from swingy_jax.studies.players import Gravities, Player, PlayerSource, players
 from swingy_jax.studies.run import is_optimal, load_run
 from swingy_jax.studies.study import MAX_SEED
 from swingy_jax.training import evaluation

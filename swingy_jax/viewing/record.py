@@ -9,18 +9,18 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.api.evaluating import MAX_GAMES, game_noise, play_games
-from swingy_jax.api.players import Player, PlayerSource, players
+from swingy_jax.analysis.evaluate import MAX_GAMES, game_noise, play_games
 from swingy_jax.core.errors import SwingyError, unknown, whole_number
 from swingy_jax.core.rng import Noise
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.envs.swingy.vec_env import World
-from swingy_jax.recordings import track_of
+from swingy_jax.studies.players import Player, PlayerSource, players
 from swingy_jax.studies.run import OPTIMAL, is_optimal, load_run
 from swingy_jax.studies.stages import policy_at
 from swingy_jax.studies.study import MAX_SEED
 from swingy_jax.training.evaluation import play_tick, start_games
+from swingy_jax.viewing.recordings import track_of
 from swingy_render.recording import Recording, Track
 
 PICKS, GHOSTS = ("best", "median", "worst"), ("seeds", "variants", "stages", OPTIMAL)

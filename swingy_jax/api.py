@@ -76,7 +76,7 @@ def _conduct(study: Study, out: Out, resume: bool, progress: bool) -> Run:
 
 def _illustrated(run: Run, pictures: bool) -> Run:
     if pictures and run.path and jax.process_index() == 0:
-        from swingy_jax.api.pictures import illustrate  # Matplotlib and pygame take a while to import
+        from swingy_jax.viewing.pictures import illustrate  # Matplotlib and pygame take a while to import
 
         illustrate(run, run.path)
     return run

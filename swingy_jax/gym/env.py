@@ -59,7 +59,7 @@ class SwingyMonkeyEnv(gymnasium.Env):
         return self._observe(), reward, died, cut_off, info
 
     def render(self) -> Any:
-        from swingy_jax.recordings import render_errors
+        from swingy_jax.viewing.recordings import render_errors
         from swingy_render.painter import picture
         from swingy_render.window import LiveWindow
 

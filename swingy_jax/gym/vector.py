@@ -10,7 +10,6 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from jax import Array
 
-from swingy_jax.adapters.gym_env import spaces
 from swingy_jax.core.errors import SwingyError, whole_number
 from swingy_jax.core.rng import Noise, Purpose
 from swingy_jax.core.xla import outermost_jit
@@ -18,6 +17,7 @@ from swingy_jax.envs.swingy.packing import Packed
 from swingy_jax.envs.swingy.rollout import MAX_GAMES, MAX_TICKS
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.envs.swingy.vec_env import Jungle, where_games
+from swingy_jax.gym.env import spaces
 
 _OVER = -1
 

@@ -1,1 +1,0 @@
-"""The game behind other interfaces: the course's class, and Gymnasium."""

@@ -1,1 +1,0 @@
-"""All that the command does, as functions."""

@@ -1,0 +1,1 @@
+"""Recording, replaying, playing and reviewing games: the bridge to the renderer."""
