@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import swingy_jax as sj
-from swingy_jax.core.rng import Noise
+from swingy_jax.core.rng import Rng
 from swingy_jax.envs.swingy.env import Discrete
 from swingy_jax.learners.types import Moment, Transition
 from swingy_jax.studies.settings import resolve
@@ -123,11 +123,11 @@ class Bench:
         self.learner = Recipe.of(self.settings).learner(numbers_of(self.settings))
         zeros = np.zeros(self.settings.parallel_games)
         example = jax.tree.map(lambda field: field[0], self.transitions(zeros, zeros, zeros, zeros))
-        self.state = self.learner.init(example, Noise.from_seed(0))
+        self.state = self.learner.init(example, Rng.from_seed(0))
         self._update = jax.jit(self.learner.update)
 
     def moment(self, progress=0.0, game=1.0):
-        return Moment(jnp.float32(progress), jnp.float32(game), jnp.bool(True), Noise.from_seed(1).at(self.ticks))
+        return Moment(jnp.float32(progress), jnp.float32(game), jnp.bool(True), Rng.from_seed(1).at(self.ticks))
 
     def observations(self, states):
         return jnp.asarray(states, jnp.float32).reshape(-1, 1)

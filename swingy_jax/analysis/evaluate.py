@@ -79,15 +79,15 @@ def play_games(
     """The scores and causes of death of games 0 to `games` − 1."""
     lanes = evaluation_lanes(1, games)
     world, policy = player.seat(gravity, max_trees, lanes)
-    noise = game_noise(player, gravity, game_seed)
+    rng = game_rng(player, gravity, game_seed)
     waves = (np.arange(first, first + lanes, dtype=np.uint32) for first in range(0, games, lanes))
-    played = [evaluation.compiled_play_out(world, policy, noise, numbers) for numbers in waves]
+    played = [evaluation.compiled_play_out(world, policy, rng, numbers) for numbers in waves]
     score, cause = (np.concatenate(field)[:games] for field in zip(*played, strict=True))
     return score, cause
 
 
-def game_noise(player: Player, gravity: int, game_seed: int) -> Any:
-    return evaluation.compiled_noise(
+def game_rng(player: Player, gravity: int, game_seed: int) -> Any:
+    return evaluation.compiled_rng(
         np.uint32(game_seed), np.uint32(_OCCASION + (player.seed or 0) % 2**31), np.uint32(gravity)
     )
 

@@ -24,39 +24,39 @@ def _mix(word: Array) -> Array:
     return word ^ (word >> 15)
 
 
-class Noise(NamedTuple):
+class Rng(NamedTuple):
     """64 bits that stand for one place in a random process, or an array of such places."""
 
     near: Array
     far: Array
 
     @classmethod
-    def from_seed(cls, seed: ArrayLike) -> "Noise":
+    def from_seed(cls, seed: ArrayLike) -> "Rng":
         return cls(jnp.uint32(0x243F6A88), jnp.uint32(0x85A308D3)).at(seed)
 
     @classmethod
-    def from_key(cls, key: Array) -> "Noise":
-        noise = cls.from_seed(0)
+    def from_key(cls, key: Array) -> "Rng":
+        rng = cls.from_seed(0)
         for word in jnp.unstack(jax.random.key_data(key), axis=-1):
-            noise = noise.at(word)
-        return noise
+            rng = rng.at(word)
+        return rng
 
-    def at(self, counter: ArrayLike) -> "Noise":
-        """Independent noise for each value of a 32-bit counter."""
+    def at(self, counter: ArrayLike) -> "Rng":
+        """Independent rng for each value of a 32-bit counter."""
         far = _mix(self.near + jnp.asarray(counter, jnp.uint32) * np.uint32(_GOLDEN_RATIO))
-        return Noise(_mix(self.far ^ far), far)
+        return Rng(_mix(self.far ^ far), far)
 
-    def spread(self, count: int) -> "Noise":
-        """Noise for the first `count` games."""
+    def spread(self, count: int) -> "Rng":
+        """Rng for the first `count` games."""
         return self.for_games(jnp.arange(count, dtype=jnp.uint32))
 
-    def for_games(self, numbers: Array) -> "Noise":
-        """Independent noise for each of the numbered games, at less cost than `at`.
+    def for_games(self, numbers: Array) -> "Rng":
+        """Independent rng for each of the numbered games, at less cost than `at`.
 
         As in SplitMix, they are strides of a random odd length, which `bits` then mixes.
         """
         near = self.near + numbers.astype(jnp.uint32) * (self.far | 1)
-        return Noise(near, jnp.broadcast_to(self.far, near.shape))
+        return Rng(near, jnp.broadcast_to(self.far, near.shape))
 
     def bits(self, purpose: int) -> Array:
         """A uniform uint32, independent for each `Purpose`."""
@@ -72,7 +72,7 @@ class Noise(NamedTuple):
 
 
 class Purpose:
-    """What noise is for. Listed in one place so that no two uses share a number."""
+    """What rng is for. Listed in one place so that no two uses share a number."""
 
     JUMP, TREE, START, EXPLORE, EXPLORE_NEXT, TWIN, REPLAY = range(1, 8)
     WEIGHTS, FIRST_GAMES, TRAINING, UPDATE, EVALUATION = range(8, 13)

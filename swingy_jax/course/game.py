@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.envs.swingy.python_game import Solo
+from swingy_jax.envs.swingy.python_game import PythonGame
 from swingy_jax.envs.swingy.rules import FIRST_DIST, SCREEN_HEIGHT, SCREEN_WIDTH, TREE_SPEED, Rules, observe
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class SwingyMonkey:
         self.sound, self.text, self.tick_length = sound, text, tick_length
         self.action_fn, self.reward_fn = action_callback, reward_callback
         self._record, self._over = record, False
-        self._solo = Solo(rules, np.random, remember=bool(record))
+        self._solo = PythonGame(rules, np.random, remember=bool(record))
         self._window = self._open_window() if window or action_callback is None else None
         if not isinstance(record, bool):
             from swingy_jax.viewing.recordings import check_suffix

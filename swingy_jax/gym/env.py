@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 
 from swingy_jax.core.errors import SwingyError, unknown
-from swingy_jax.envs.swingy.python_game import Solo
+from swingy_jax.envs.swingy.python_game import PythonGame
 from swingy_jax.envs.swingy.rules import OBSERVATION_HIGH, OBSERVATION_LOW, Cause, Rules, observe
 from swingy_render.scene import TICKS_A_SECOND
 
@@ -40,7 +40,7 @@ class SwingyMonkeyEnv(gymnasium.Env):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self._solo = Solo(self.rules, self.np_random)
+        self._solo = PythonGame(self.rules, self.np_random)
         self._solo.plant()
         return self._observe(), {}
 

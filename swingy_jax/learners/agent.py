@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.rng import Noise, Purpose
+from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.learners import schedules
 from swingy_jax.learners.exploration import chances, explore, greedy, value_of
 from swingy_jax.learners.targets import RULES, NextState, q_learning
@@ -45,8 +45,8 @@ class Agent:
     actions: int
     follow: Callable[[Array], Array] | None = None
 
-    def init(self, noise: Noise) -> Knowledge:
-        weights = self.function.init(noise.at(Purpose.WEIGHTS))
+    def init(self, rng: Rng) -> Knowledge:
+        weights = self.function.init(rng.at(Purpose.WEIGHTS))
         if self.settings.uses("target_period"):
             return Knowledge(weights, weights.parameters, jnp.int32(0), jnp.bool(True))
         return Knowledge(weights, None, None, jnp.bool(True))
@@ -67,7 +67,7 @@ class Agent:
 
     def _explore(self, preferred: Array, moment: Moment, purpose: int) -> Array:
         epsilon = schedules.epsilon(self.settings, moment)
-        return explore(preferred, self.actions, epsilon, moment.noise.spread(len(preferred)), purpose)
+        return explore(preferred, self.actions, epsilon, moment.rng.spread(len(preferred)), purpose)
 
     def act(self, knowledge: Knowledge, observations: Array, moment: Moment) -> Choice:
         inputs, parameters = self.encode(observations), knowledge.weights.parameters
@@ -82,7 +82,7 @@ class Agent:
         return Choice(inputs, action, (action == followed) / chance)
 
     def _second_twin(self, moment: Moment, count: int) -> Array:
-        return moment.noise.spread(count).uniform(Purpose.TWIN) < 0.5
+        return moment.rng.spread(count).uniform(Purpose.TWIN) < 0.5
 
     def look_ahead(self, knowledge: Knowledge, inputs: Array, moment: Moment, online: Array | None = None) -> Outlook:
         """`online` is the current values of `inputs`, if they are at hand."""
@@ -131,7 +131,7 @@ class Learner:
 
     agent: Agent
 
-    def init(self, example: Transition, noise: Noise) -> LearnerState:
+    def init(self, example: Transition, rng: Rng) -> LearnerState:
         """`example` gives the shapes of one tick's transitions."""
         raise NotImplementedError
 

@@ -14,7 +14,7 @@ import optax
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.rng import Noise
+from swingy_jax.core.rng import Rng
 from swingy_jax.envs.swingy.vec_env import where_games
 from swingy_jax.learners.exploration import value_of
 from swingy_jax.learners.losses import Loss
@@ -64,9 +64,9 @@ class Approximator:
     def _optimizer(self) -> optax.GradientTransformation:
         return optax.scale_by_adam() if self.settings.optimizer == "adam" else optax.identity()
 
-    def init(self, noise: Noise) -> Weights:
+    def init(self, rng: Rng) -> Weights:
         _ = self._shapes  # a faulty module is refused here, before any work
-        leaves = jax.tree.leaves(self._init_module(noise.key())[1])
+        leaves = jax.tree.leaves(self._init_module(rng.key())[1])
         parameters = jnp.concatenate([leaf.ravel() for leaf in leaves]).astype(jnp.float32)
         return Weights(parameters, self._optimizer.init(parameters))
 

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.core.rng import Noise
+from swingy_jax.core.rng import Rng
 
 # Up to here, comparing column by column beats a reduction over so short an axis.
 _FEW_ACTIONS = 8
@@ -30,10 +30,10 @@ def value_of(values: Array, action: Array) -> Array:
     return chosen
 
 
-def explore(preferred: Array, actions: int, epsilon: Array, noise: Noise, purpose: int) -> Array:
+def explore(preferred: Array, actions: int, epsilon: Array, rng: Rng, purpose: int) -> Array:
     """ε-greedy: with chance `epsilon` any action, the preferred one included."""
-    random = (noise.bits(purpose) % np.uint32(actions)).astype(jnp.int32)
-    return jnp.where(noise.uniform(purpose) < epsilon, random, preferred)
+    random = (rng.bits(purpose) % np.uint32(actions)).astype(jnp.int32)
+    return jnp.where(rng.uniform(purpose) < epsilon, random, preferred)
 
 
 def chances(preferred: Array, actions: int, epsilon: Array) -> Array:

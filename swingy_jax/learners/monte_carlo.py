@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.core.rng import Noise
+from swingy_jax.core.rng import Rng
 from swingy_jax.learners.agent import Learner
 from swingy_jax.learners.targets import lambda_returns
 from swingy_jax.learners.types import Knowledge, LearnerState, Moment, Transition
@@ -28,11 +28,11 @@ class _Diary(NamedTuple):
 
 
 class MonteCarlo(Learner):
-    def init(self, example: Transition, noise: Noise) -> LearnerState:
+    def init(self, example: Transition, rng: Rng) -> LearnerState:
         room = -(-self.agent.settings.horizon // _PIECE) * _PIECE
         fields = (example.inputs, example.action, example.reward)
         pages = [jnp.zeros((len(field), room, *field.shape[1:]), field.dtype) for field in fields]
-        return LearnerState(self.agent.init(noise), _Diary(pages, jnp.zeros_like(example.action)))
+        return LearnerState(self.agent.init(rng), _Diary(pages, jnp.zeros_like(example.action)))
 
     def update(self, state: LearnerState, transitions: Transition, moment: Moment) -> LearnerState:
         last, diary = jax.tree.map(lambda field: field[0], transitions), state.experience

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.core.rng import Noise
+from swingy_jax.core.rng import Rng
 from swingy_jax.learners import n_step
 from swingy_jax.learners.agent import Learner
 from swingy_jax.learners.targets import lambda_returns, one_step
@@ -30,12 +30,12 @@ def flatten(tree: Any) -> Any:
 
 
 class Online(Learner):
-    def init(self, example: Transition, noise: Noise) -> LearnerState:
+    def init(self, example: Transition, rng: Rng) -> LearnerState:
         s = self.agent.settings
         # SARSA must go on to take the action that it bootstrapped from, and so may a user's rule.
         commits = s.window == 1 and (s.target == "sarsa" or callable(s.target))
         next_action = jnp.full_like(example.action, _UNDECIDED) if commits else None
-        return LearnerState(self.agent.init(noise), _Pending(n_step.no_backlog(example, s.n_step), next_action))
+        return LearnerState(self.agent.init(rng), _Pending(n_step.no_backlog(example, s.n_step), next_action))
 
     @property
     def _keeps_values(self) -> bool:
@@ -93,7 +93,7 @@ class Online(Learner):
 
         def learn(knowledge: Knowledge, part: tuple[tuple[Transition, Array], Array]) -> tuple[Knowledge, None]:
             (steps, targets), start = part
-            now = moment._replace(noise=moment.noise.for_games(start))  # the luck that `look_ahead` gave these rows
+            now = moment._replace(rng=moment.rng.for_games(start))  # the luck that `look_ahead` gave these rows
             return self.agent.learn(knowledge, steps, targets, now)[0], None
 
         return jax.lax.scan(learn, knowledge, (jax.tree.map(split, (batch, targets)), size * jnp.arange(parts)))[0]

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.core.rng import Noise, Purpose
+from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.learners import n_step, priorities
 from swingy_jax.learners.agent import Learner
 from swingy_jax.learners.online import flatten
@@ -34,13 +34,13 @@ class Replay(Learner):
         s = self.agent.settings
         return -(-s.replay_size // s.round_ticks) * s.round_ticks
 
-    def init(self, example: Transition, noise: Noise) -> LearnerState:
+    def init(self, example: Transition, rng: Rng) -> LearnerState:
         s = self.agent.settings
         stored = jax.tree.map(lambda field: jnp.zeros((self.capacity, *field.shape[1:]), field.dtype), example)
         tree = priorities.empty(self.capacity) if s.prioritised else None
         backlog = n_step.no_backlog(example, s.n_step)
         return LearnerState(
-            self.agent.init(noise), Buffer(stored, jnp.int32(0), jnp.int32(0), backlog, tree, jnp.float32(1))
+            self.agent.init(rng), Buffer(stored, jnp.int32(0), jnp.int32(0), backlog, tree, jnp.float32(1))
         )
 
     def update(self, state: LearnerState, transitions: Transition, moment: Moment) -> LearnerState:
@@ -50,7 +50,7 @@ class Replay(Learner):
 
         def learn(number: Array, carry: tuple[Knowledge, priorities.Tree | None, Array]) -> tuple:
             knowledge, tree, highest = carry
-            now = moment._replace(noise=moment.noise.at(number))
+            now = moment._replace(rng=moment.rng.at(number))
             index, importance = self._draw(buffer._replace(tree=tree), now)
             batch = jax.tree.map(lambda field: field.at[index].get(mode="promise_in_bounds"), buffer.stored)
             real = batch.weight > 0
@@ -83,11 +83,11 @@ class Replay(Learner):
     def _draw(self, buffer: Buffer, moment: Moment) -> tuple[Array, Array | float]:
         """Indices, and importance weights (N P(i))^−β scaled so that the batch's largest is 1."""
         s = self.agent.settings
-        noise = moment.noise.spread(s.batch_size)
+        rng = moment.rng.spread(s.batch_size)
         if buffer.tree is None:
             filled = jnp.minimum(buffer.seen, self.capacity).astype(jnp.uint32)
-            return (noise.bits(Purpose.REPLAY) % filled).astype(jnp.int32), 1.0
-        index = priorities.draw(buffer.tree, noise.uniform(Purpose.REPLAY))
+            return (rng.bits(Purpose.REPLAY) % filled).astype(jnp.int32), 1.0
+        index = priorities.draw(buffer.tree, rng.uniform(Purpose.REPLAY))
         priority = jnp.maximum(buffer.tree[0][index], _LEAST_ERROR)
         exponent = s.importance_exponent + (1 - s.importance_exponent) * moment.progress
         return index, (priority.min() / priority) ** exponent

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.core.indexing import add, read
-from swingy_jax.core.rng import Noise
+from swingy_jax.core.rng import Rng
 from swingy_jax.core.xla import in_own_loop
 from swingy_jax.learners.schedules import step_size, unfused
 from swingy_jax.learners.types import Lesson, Moment, Weights
@@ -46,7 +46,7 @@ class Table:
     tilings: int
     outputs: int
 
-    def init(self, noise: Noise) -> Weights:
+    def init(self, rng: Rng) -> Weights:
         size = self.cell_count * self.outputs
         s = self.settings
         alone = s.round_ticks == 1 and not s.replay and not s.monte_carlo

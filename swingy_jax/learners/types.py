@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 from jax import Array
 
-from swingy_jax.core.rng import Noise
+from swingy_jax.core.rng import Rng
 
 
 class Transition(NamedTuple):
@@ -24,7 +24,7 @@ class Moment(NamedTuple):
     progress: Array  # the share of the budget that is spent
     game: Array  # the number, from 1, of the game that each of the parallel games has reached on average
     active: Array  # False once the run is over, when its values must no longer change
-    noise: Noise
+    rng: Rng
 
 
 class Choice(NamedTuple):
@@ -49,7 +49,7 @@ class Weights(NamedTuple):
 
 
 class ValueFunction(Protocol):
-    def init(self, noise: Noise) -> Weights: ...
+    def init(self, rng: Rng) -> Weights: ...
 
     def encode(self, observations: Array) -> Array:
         """The inputs for a batch of observations. Two that the function can't tell apart get equal ones."""

@@ -49,9 +49,9 @@ def settle(
 ) -> Settled:
     """The values of the best play, or of the actions in `follow`. Starting `near` them saves sweeps."""
     if near is None:  # a rough answer from every fifth gap is a fifth of the work, and a good start
-        chances = problem.gap_chances * (np.arange(len(problem.gaps)) % _ROUGH_STRIDE == _ROUGH_STRIDE // 2)
+        chances = problem.gap_probabilities * (np.arange(len(problem.gaps)) % _ROUGH_STRIDE == _ROUGH_STRIDE // 2)
         near = _settle(problem, follow, chances / chances.sum(), _ROUGH_TOLERANCE, deadline, None)
-    return _settle(problem, follow, problem.gap_chances, tolerance, deadline, near)
+    return _settle(problem, follow, problem.gap_probabilities, tolerance, deadline, near)
 
 
 def _settle(
@@ -78,7 +78,7 @@ def _settle(
 
 
 def best_value(problem: Problem, settled: Settled) -> float:
-    return float(problem.gap_chances @ settled.first_tick.max(axis=1))
+    return float(problem.gap_probabilities @ settled.first_tick.max(axis=1))
 
 
 def iterate_policies(problem: Problem) -> Settled:
@@ -88,7 +88,7 @@ def iterate_policies(problem: Problem) -> Settled:
     """
     with jax.enable_x64():
         jumps = np.asarray(
-            sweep(problem, horizon(problem), np.float64(_first_guess(problem)), None, problem.gap_chances).jumps
+            sweep(problem, horizon(problem), np.float64(_first_guess(problem)), None, problem.gap_probabilities).jumps
         )
     settled, value, sweeps, tolerance = None, -math.inf, 1, 1e-2
     while True:

@@ -112,7 +112,8 @@ class Solution:
             if self.gamma is not None:
                 scored = settle(Problem.at(problem.gravity, self.rules), optimum.settled.jumps).first_tick
                 score = float(
-                    problem.gap_chances @ scored[np.arange(len(scored)), optimum.settled.first_tick.argmax(axis=1)]
+                    problem.gap_probabilities
+                    @ scored[np.arange(len(scored)), optimum.settled.first_tick.argmax(axis=1)]
                 )
             error = (score + 1) * (optimum.settled.residual + (score + 1) * problem.misjudged_chance)
             row = {"gravity": problem.gravity, "trees_per_death": score, "error_bound": error}

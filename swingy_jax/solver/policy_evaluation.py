@@ -41,4 +41,4 @@ def exact_score(function: PolicyFunction, gravity: int, rules: Rules) -> float:
     settled = settle(problem, np.asarray(_tabulate(problem, policy)))
     if settled.residual > 100 * TOLERANCE:
         raise SwingyError(f"this policy's exact value at gravity {gravity} does not settle; evaluate it by playing")
-    return float(problem.gap_chances @ np.where(first, settled.first_tick[:, 1], settled.first_tick[:, 0]))
+    return float(problem.gap_probabilities @ np.where(first, settled.first_tick[:, 1], settled.first_tick[:, 0]))

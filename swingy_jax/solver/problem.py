@@ -12,7 +12,7 @@ from jax import Array
 from swingy_jax.core.devices import free_device_memory
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.swingy import rules as game_rules
-from swingy_jax.envs.swingy.draws import JUMP_SPEEDS, jump_chances
+from swingy_jax.envs.swingy.draws import JUMP_SPEEDS, jump_probabilities
 from swingy_jax.envs.swingy.rules import LAST_OBSERVED_AGE, LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Rules
 
 HEIGHTS = game_rules.SCREEN_HEIGHT - game_rules.MONKEY_HEIGHT + 1
@@ -47,7 +47,7 @@ class Problem:
         return self.rules.gravities[0]
 
     @functools.cached_property
-    def gap_chances(self) -> np.ndarray:
+    def gap_probabilities(self) -> np.ndarray:
         """The chance of each of `gaps`."""
         counts = np.bincount(self._every_gap - self._every_gap.min())
         return counts / counts.sum()
@@ -61,15 +61,15 @@ class Problem:
         return game_rules.gap_bottom(self.rules.gap, np.arange(game_rules.gap_places(self.rules.gap)))
 
     @functools.cached_property
-    def jump_chances(self) -> np.ndarray:
+    def jump_probabilities(self) -> np.ndarray:
         """The chance of each speed, up to where the rest is negligible."""
-        chances = jump_chances(self.rules.jump_mean)
+        chances = jump_probabilities(self.rules.jump_mean)
         return chances[: np.flatnonzero(chances > _NEGLIGIBLE)[-1] + 1]
 
     @property
     def wild_jump_chance(self) -> float:
         """The chance of a faster jump, which is counted as a death."""
-        return float(jump_chances(self.rules.jump_mean, 2 * JUMP_SPEEDS)[len(self.jump_chances) :].sum())
+        return float(jump_probabilities(self.rules.jump_mean, 2 * JUMP_SPEEDS)[len(self.jump_probabilities) :].sum())
 
     @property
     def misjudged_chance(self) -> float:
@@ -79,7 +79,7 @@ class Problem:
     @functools.cached_property
     def velocities(self) -> np.ndarray:
         fastest_fall = math.ceil(math.sqrt(2 * self.gravity * HEIGHTS)) + self.gravity
-        return np.arange(-fastest_fall, len(self.jump_chances), dtype=np.int32)
+        return np.arange(-fastest_fall, len(self.jump_probabilities), dtype=np.int32)
 
     @property
     def start(self) -> tuple[int, int]:
@@ -99,7 +99,7 @@ class Problem:
 
 
 @functools.cache
-def onward_chances() -> np.ndarray:
+def onward_probabilities() -> np.ndarray:
     """For a tick from each age: the chances of then observing a new tree of age 0, of age 1, or the same tree."""
     table = np.zeros((AGES, ENTRY_AGES + 1))
     for age in range(AGES):

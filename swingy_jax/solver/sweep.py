@@ -15,7 +15,7 @@ from jax import Array
 from swingy_jax.core.xla import tuned_jit
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.rules import LAST_OBSERVED_AGE, SCORING_AGE, SWING
-from swingy_jax.solver.problem import AGES, ENTRY_AGES, HEIGHTS, Problem, onward_chances
+from swingy_jax.solver.problem import AGES, ENTRY_AGES, HEIGHTS, Problem, onward_probabilities
 
 
 class Value(NamedTuple):
@@ -48,12 +48,12 @@ def _action_values(problem: Problem, age: Array | int, gap_bot: Array, later: Va
     swing = Value(reward + jnp.where(cause > 0, 0, gamma * gain), jnp.where(cause > 0, 1, (1 - gamma) + gamma * risk))
     swing = jax.lax.optimization_barrier(swing)
     # A jump only replaces the velocity, so its value is a mean of the values of swinging at each speed.
-    gain, risk = (problem.jump_chances @ part[-len(problem.jump_chances) :] for part in swing)
+    gain, risk = (problem.jump_probabilities @ part[-len(problem.jump_probabilities) :] for part in swing)
     return swing, Value(gain, risk + problem.wild_jump_chance)
 
 
 def _onward(age: Array | int, entry: Value, same_tree: Value) -> Value:
-    first, second, same = jnp.asarray(onward_chances())[age]
+    first, second, same = jnp.asarray(onward_probabilities())[age]
     return jax.tree.map(lambda new, old: first * new[0] + second * new[1] + same * old, entry, same_tree)
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.rng import Noise, Purpose, below
+from swingy_jax.core.rng import Purpose, Rng, below
 from swingy_jax.envs.features import Features
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.features import SETS
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.envs.swingy.vec_env import Foreign
+from swingy_jax.envs.swingy.vec_env import GymnaxEnv
 from swingy_jax.studies.settings import Settings
 
 _GAMES, _TICKS = 256, 256
@@ -60,7 +60,7 @@ def _sample(settings: Settings) -> Array:
 
 def _spread_over(purpose: int, low: Any, high: Any) -> np.ndarray:
     """Whole numbers from `low` to `high`, with both ends common, so that the sample holds the corners."""
-    share = np.asarray(Noise.from_seed(0).spread(_GAMES * _TICKS).uniform(purpose))
+    share = np.asarray(Rng.from_seed(0).spread(_GAMES * _TICKS).uniform(purpose))
     return np.round(low + np.clip(1.5 * share - 0.25, 0, 1) * (high - low)).astype(int)
 
 
@@ -81,14 +81,14 @@ def _any_situation(rules: Rules) -> np.ndarray:
 @functools.lru_cache(maxsize=8)
 def _random_play(env: Any) -> np.ndarray:
     """Observations under random actions, and the same moved to the bounds that the environment declares."""
-    world, noise = Foreign(env), Noise.from_seed(0)
+    world, rng = GymnaxEnv(env), Rng.from_seed(0)
 
     def play(state: Any, tick: Array) -> tuple[Any, Array]:
-        now = noise.at(tick).spread(_GAMES)
+        now = rng.at(tick).spread(_GAMES)
         after, _ = world.step(state, below(now.bits(Purpose.EXPLORE), world.actions)[0], now)
         return after, world.observe(state)
 
-    _, played = jax.lax.scan(play, world.reset(noise.spread(_GAMES)), jnp.arange(_TICKS))
+    _, played = jax.lax.scan(play, world.reset(rng.spread(_GAMES)), jnp.arange(_TICKS))
     seen = np.asarray(played).reshape(_GAMES * _TICKS, -1)
     space = world.env.observation_space(world.params)
     bounds = (0, space.n - 1) if hasattr(space, "n") else (np.ravel(space.low), np.ravel(space.high))

@@ -9,7 +9,7 @@ from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.envs.swingy.vec_env import Foreign, Jungle, World, with_history
+from swingy_jax.envs.swingy.vec_env import GymnaxEnv, SwingyEnv, VecEnv, with_history
 from swingy_jax.solver import solve
 from swingy_jax.studies.run import OPTIMAL, RunSource, is_optimal, load_run
 from swingy_jax.training.recipe import LearnedPolicy
@@ -34,12 +34,12 @@ class Player(NamedTuple):
             else None
         )
 
-    def seat(self, gravity: int, max_trees: int, games: int) -> tuple[World, Policy]:
+    def seat(self, gravity: int, max_trees: int, games: int) -> tuple[VecEnv, Policy]:
         """A world of one gravity, and the policy for that many games of it."""
         policy = as_policy(self.function, games)
         if self.foreign:
-            return Foreign(self.foreign), policy
-        jungle = Jungle.of(self.rules.replace(gravities=(gravity,), max_trees=max_trees))
+            return GymnaxEnv(self.foreign), policy
+        jungle = SwingyEnv.of(self.rules.replace(gravities=(gravity,), max_trees=max_trees))
         return jax.device_put(with_history(jungle, policy.history)), policy
 
     def on_swingy(self, to_do: str) -> "Player":

@@ -7,11 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.core.rng import Noise, Purpose
+from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.xla import tuned_jit
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import MIN_SPACING, Cause
-from swingy_jax.envs.swingy.vec_env import Step, World
+from swingy_jax.envs.swingy.vec_env import Step, VecEnv
 
 COUNTS = ("games", "trees", "trees_squared", "trees_of_dead", *(cause.name.lower() for cause in Cause if cause))
 """The last axis of `count`: sums over games, then deaths by cause."""
@@ -22,30 +22,30 @@ class Played(NamedTuple):
     cause: Array  # Cause.NONE for a game that was cut off
 
 
-def evaluation_noise(seed: Array | int, occasion: Array | int, gravity: Array | int) -> Noise:
-    return Noise.from_seed(seed).at(Purpose.EVALUATION).at(occasion).at(gravity)
+def evaluation_rng(seed: Array | int, occasion: Array | int, gravity: Array | int) -> Rng:
+    return Rng.from_seed(seed).at(Purpose.EVALUATION).at(occasion).at(gravity)
 
 
-def start_games(world: World, noise: Noise, numbers: Array) -> Any:
-    return world.reset(noise.at(Purpose.FIRST_GAMES).for_games(numbers))
+def start_games(world: VecEnv, rng: Rng, numbers: Array) -> Any:
+    return world.reset(rng.at(Purpose.FIRST_GAMES).for_games(numbers))
 
 
 def play_tick(
-    world: World, policy: Policy, noise: Noise, numbers: Array, state: Any, tick: Array
+    world: VecEnv, policy: Policy, rng: Rng, numbers: Array, state: Any, tick: Array
 ) -> tuple[Any, Step, Array]:
     """A game's luck depends on its number alone, not on which others are played beside it."""
     action = jax.lax.optimization_barrier(policy(world.observe(state)))
-    now = jax.lax.optimization_barrier(noise.at(Purpose.EVALUATION).at(tick))
+    now = jax.lax.optimization_barrier(rng.at(Purpose.EVALUATION).at(tick))
     return *world.step(state, action, now.for_games(numbers)), action
 
 
-def play_out(world: World, policy: Policy, noise: Noise, numbers: Array) -> Played:
+def play_out(world: VecEnv, policy: Policy, rng: Rng, numbers: Array) -> Played:
     """Play the numbered games until each has died or been cut off."""
     going = -1
 
     def tick(number: Array, carry: tuple[Any, Played]) -> tuple[Any, Played]:
         state, (score, cause) = carry
-        state, step, _ = play_tick(world, policy, noise, numbers, state, number)
+        state, step, _ = play_tick(world, policy, rng, numbers, state, number)
         over = (cause == going) & (step.terminated | step.truncated)
         return state, Played(jnp.where(cause == going, step.score, score), jnp.where(over, step.cause, cause))
 
@@ -60,12 +60,12 @@ def play_out(world: World, policy: Policy, noise: Noise, numbers: Array) -> Play
 
     played = Played(jnp.zeros(numbers.shape, world.score_dtype), jnp.full(numbers.shape, going))
     _, (_, played) = jax.lax.while_loop(
-        unfinished, play_a_while, (jnp.int32(0), (start_games(world, noise, numbers), played))
+        unfinished, play_a_while, (jnp.int32(0), (start_games(world, rng, numbers), played))
     )
     return played
 
 
-compiled_noise, compiled_play_out = jax.jit(evaluation_noise), tuned_jit(play_out)
+compiled_rng, compiled_play_out = jax.jit(evaluation_rng), tuned_jit(play_out)
 
 
 def count(score: np.ndarray, cause: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.core.rng import Noise, Purpose
+from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.xla import repeat
 from swingy_jax.envs.swingy.rules import SWING
 from swingy_jax.learners.types import LearnerState, Moment, Transition
@@ -63,15 +63,15 @@ class Loop:
         return Transition(inputs, zeros.astype(jnp.int32), zeros, zeros, inputs, zeros.astype(bool), zeros)
 
     def start(self) -> RunState:
-        s, noise = self.settings, Noise.from_seed(self.seed)
-        world = self.world.reset(noise.at(Purpose.FIRST_GAMES).spread(s.parallel_games))
+        s, rng = self.settings, Rng.from_seed(self.seed)
+        world = self.world.reset(rng.at(Purpose.FIRST_GAMES).spread(s.parallel_games))
         counting = s.games is not None or s.epsilon_decay == "glie"
         games = Games(
             world,
             finished=jnp.zeros(s.parallel_games, jnp.int32) if counting else None,
             fresh=jnp.ones(s.parallel_games, bool) if s.swing_first else None,
         )
-        return RunState(Clock(jnp.uint32(0), jnp.uint32(0)), games, self.learner.init(self._example(world), noise))
+        return RunState(Clock(jnp.uint32(0), jnp.uint32(0)), games, self.learner.init(self._example(world), rng))
 
     def advance(self, state: RunState, stretches: Array, count: Array, closing: Array) -> tuple[RunState, Report]:
         """Play the first `count` of `stretches`, which are numbers of rounds.
@@ -81,11 +81,11 @@ class Loop:
         """
         s, groups = self.settings, self.world.groups
         score = jnp.zeros(s.parallel_games, self.world.score_dtype)
-        noise = Noise.from_seed(self.seed).at(Purpose.TRAINING)
+        rng = Rng.from_seed(self.seed).at(Purpose.TRAINING)
 
         def play(state: RunState, tally: Tally, index: Array) -> tuple[RunState, Any]:
             def round_(_: Array, carry: tuple[RunState, Tally]) -> tuple[RunState, Tally]:
-                return self._round(*carry, noise, index == closing)
+                return self._round(*carry, rng, index == closing)
 
             return repeat(stretches[index], round_, (state, tally))
 
@@ -117,25 +117,25 @@ class Loop:
             return jnp.broadcast_to(healthy, self.settings.parallel_games)
         return healthy & (self._game_numbers(games) < self.settings.games)
 
-    def _moment(self, state: RunState, noise: Noise) -> Moment:
+    def _moment(self, state: RunState, rng: Rng) -> Moment:
         clock, finished, healthy = state.clock, state.games.finished, state.learner.knowledge.healthy
-        noise = jax.lax.optimization_barrier(noise.at(clock.high).at(clock.low))
+        rng = jax.lax.optimization_barrier(rng.at(clock.high).at(clock.low))
         played = jnp.float32(0) if finished is None else finished.astype(jnp.float32).sum()
         game = 1 + played / self.settings.parallel_games
         if self.settings.games is None:
             rounds = clock.high.astype(jnp.float32) * 2.0**32 + clock.low.astype(jnp.float32)
-            return Moment(rounds / self.budget, game, healthy, noise)
-        return Moment(played / self.budget, game, self._live(state.games, healthy).any(), noise)
+            return Moment(rounds / self.budget, game, healthy, rng)
+        return Moment(played / self.budget, game, self._live(state.games, healthy).any(), rng)
 
-    def _round(self, state: RunState, tally: Tally, noise: Noise, closing: Array) -> tuple[RunState, Tally]:
-        moment, window = self._moment(state, noise), self.settings.window
+    def _round(self, state: RunState, tally: Tally, rng: Rng, closing: Array) -> tuple[RunState, Tally]:
+        moment, window = self._moment(state, rng), self.settings.window
         if window == 1:
             games, tally, transition = self._tick(state, tally, moment, closing)
             transitions = jax.tree.map(lambda field: field[None], transition)
         else:
 
             def tick(carry: tuple[Games, Tally], number: Array) -> tuple[tuple[Games, Tally], Transition]:
-                now = moment._replace(noise=moment.noise.at(Purpose.TRAINING).at(number))
+                now = moment._replace(rng=moment.rng.at(Purpose.TRAINING).at(number))
                 last = closing & (number == window - 1)
                 games, tally, transition = self._tick(state._replace(games=carry[0]), carry[1], now, last)
                 return (games, tally), transition
@@ -151,7 +151,7 @@ class Loop:
         if games.fresh is not None:
             action = jnp.where(games.fresh, SWING, action)
         action = jax.lax.optimization_barrier(action)
-        world, step = self.world.step(games.world, action, moment.noise.spread(s.parallel_games))
+        world, step = self.world.step(games.world, action, moment.rng.spread(s.parallel_games))
         ended = step.terminated | step.truncated
         if isinstance(tally, ByTick):
             tally = tally.add(step, live & (ended | last))

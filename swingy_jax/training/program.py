@@ -135,7 +135,7 @@ class Program:
 
         def at_gravity(gravity: Array) -> Played:
             world = self.recipe.world(numbers | {"gravities": (gravity,), "max_trees": cap}, training=False)
-            return evaluation.play_out(world, policy, evaluation.evaluation_noise(seed, occasion, gravity), games)
+            return evaluation.play_out(world, policy, evaluation.evaluation_rng(seed, occasion, gravity), games)
 
         return jax.lax.map(at_gravity, jnp.stack(numbers["gravities"][: self.recipe.world(numbers).groups]))
 

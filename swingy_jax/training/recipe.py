@@ -14,13 +14,13 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.rng import Noise
+from swingy_jax.core.rng import Rng
 from swingy_jax.envs.features import Features
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy import pixels
 from swingy_jax.envs.swingy.draws import jump_table
 from swingy_jax.envs.swingy.rules import LIMITS, MIN_SPACING, SWING, Rules
-from swingy_jax.envs.swingy.vec_env import Foreign, Jungle, World, with_history
+from swingy_jax.envs.swingy.vec_env import GymnaxEnv, SwingyEnv, VecEnv, with_history
 from swingy_jax.learners.agent import Agent, Learner, output_count
 from swingy_jax.learners.monte_carlo import MonteCarlo
 from swingy_jax.learners.online import Online
@@ -92,11 +92,11 @@ class Recipe:
     def fill(self, numbers: Numbers) -> Settings:
         return self.shape.model_copy(update={name: numbers[name] for name in numbers.keys() - {"budget", "jumps"}})
 
-    def world(self, numbers: Numbers, training: bool = True) -> World:
+    def world(self, numbers: Numbers, training: bool = True) -> VecEnv:
         if not self.shape.on_swingy:
-            return Foreign(self.shape.env)
+            return GymnaxEnv(self.shape.env)
         rules = Rules(**{name: numbers[name] for name in LIMITS if name in numbers})
-        return with_history(Jungle(rules, numbers["jumps"], training and self.shape.swing_first), self.history)
+        return with_history(SwingyEnv(rules, numbers["jumps"], training and self.shape.swing_first), self.history)
 
     def agent(self, numbers: Numbers) -> Agent:
         settings, world = self.fill(numbers), self.world(numbers)
@@ -116,7 +116,7 @@ class Recipe:
         cells = functools.partial(self.features.cells, gravities=settings.gravities, tilings=tilings)
         return Table(settings, cells, count, tilings, outputs)
 
-    def _approximator(self, settings: Settings, world: World, outputs: int) -> ValueFunction:
+    def _approximator(self, settings: Settings, world: VecEnv, outputs: int) -> ValueFunction:
         # Imported here because tables, the common case, start faster without Flax and Optax.
         from swingy_jax.learners import losses, networks
         from swingy_jax.learners.approximator import Approximator
@@ -133,7 +133,7 @@ class Recipe:
             if self.history > 1
             else (getattr(self.features, settings.encoding), jnp.asarray)
         )
-        seen = jax.eval_shape(lambda: world.observe(world.reset(Noise.from_seed(0).spread(1))))
+        seen = jax.eval_shape(lambda: world.observe(world.reset(Rng.from_seed(0).spread(1))))
         loss: losses.Loss = (
             losses.CrossEntropy(*value_range(settings))
             if settings.squashed

@@ -7,7 +7,7 @@ import numpy as np
 import pygame
 
 from swingy_jax.core.errors import SwingyError, whole_number
-from swingy_jax.envs.swingy.python_game import Solo
+from swingy_jax.envs.swingy.python_game import PythonGame
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.viewing.recordings import check_suffix, render_errors, write
 from swingy_render.recording import SUFFIX
@@ -29,10 +29,10 @@ def play(
     random = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0, 2**32 - 1))
     with render_errors():
         window = LiveWindow(needs_keys=True)
-    games: list[Solo] = []
+    games: list[PythonGame] = []
     try:
         while not window.closed:
-            game = Solo(rules, random, remember=True)
+            game = PythonGame(rules, random, remember=True)
             game.plant()
             if _wait(window, game, "SPACE jumps, and starts the game.  ESC quits."):
                 games.append(game)
@@ -45,7 +45,7 @@ def play(
     return [game.game.score for game in games]
 
 
-def _wait(window: LiveWindow, game: Solo, message: str, over: bool = False) -> bool:
+def _wait(window: LiveWindow, game: PythonGame, message: str, over: bool = False) -> bool:
     """Show the game as it stands until a key moves on. False if the window is closed instead."""
     clock, scene = pygame.time.Clock(), game.scene()
     while not window.closed:
@@ -61,7 +61,7 @@ def _wait(window: LiveWindow, game: Solo, message: str, over: bool = False) -> b
     return False
 
 
-def _play(window: LiveWindow, game: Solo) -> None:
+def _play(window: LiveWindow, game: PythonGame) -> None:
     clock, frames = pygame.time.Clock(), FRAMES_A_SECOND // TICKS_A_SECOND
     while not (game.cause or window.closed):
         game.step(bool(_JUMP_KEYS.intersection(window.pressed())))

@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.analysis.evaluate import MAX_GAMES, game_noise, play_games
+from swingy_jax.analysis.evaluate import MAX_GAMES, game_rng, play_games
 from swingy_jax.core.errors import SwingyError, unknown, whole_number
-from swingy_jax.core.rng import Noise
+from swingy_jax.core.rng import Rng
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.envs.swingy.vec_env import World
+from swingy_jax.envs.swingy.vec_env import VecEnv
 from swingy_jax.studies.players import Player, PlayerSource, players
 from swingy_jax.studies.run import OPTIMAL, is_optimal, load_run
 from swingy_jax.studies.stages import policy_at
@@ -30,20 +30,20 @@ _CHUNK_TICKS = 1024
 
 
 @jax.jit
-def _play_chunk(world: World, policy: Policy, noise: Noise, number: Array, state: Any, start: Array) -> tuple[Any, Any]:
+def _play_chunk(world: VecEnv, policy: Policy, rng: Rng, number: Array, state: Any, start: Array) -> tuple[Any, Any]:
     def tick(state: Any, count: Array) -> tuple[Any, Any]:
-        after, step, action = play_tick(world, policy, noise, number, state, count)
+        after, step, action = play_tick(world, policy, rng, number, state, count)
         return after, (world.observe(state), action, step)
 
     return jax.lax.scan(tick, state, start + jnp.arange(_CHUNK_TICKS))
 
 
-def _track(player: Player, label: str, gravity: int, max_trees: int, noise: Noise, number: int) -> Track:
+def _track(player: Player, label: str, gravity: int, max_trees: int, rng: Rng, number: int) -> Track:
     world, policy = player.seat(gravity, max_trees, 1)
     numbers, seen, actions = np.array([number], np.uint32), list[np.ndarray](), list[np.ndarray]()
-    state = jax.jit(start_games)(world, noise, numbers)
+    state = jax.jit(start_games)(world, rng, numbers)
     while True:
-        state, played = _play_chunk(world, policy, noise, numbers, state, np.int32(len(seen) * _CHUNK_TICKS))
+        state, played = _play_chunk(world, policy, rng, numbers, state, np.int32(len(seen) * _CHUNK_TICKS))
         observations, action, step = jax.tree.map(lambda field: np.asarray(field)[:, 0], played)
         ends = np.flatnonzero(step.terminated | step.truncated)
         length = ends[0] + 1 if len(ends) else _CHUNK_TICKS
@@ -138,5 +138,5 @@ def record(
             ghost
             for _, ghost in zip(range(MOST_MONKEYS - len(cast)), _ghosts(kind, source, variant, lead), strict=False)
         ]
-    noise = game_noise(lead, gravity, game_seed)
-    return Recording([_track(player, label, gravity, max_trees, noise, number) for label, player in cast])
+    rng = game_rng(lead, gravity, game_seed)
+    return Recording([_track(player, label, gravity, max_trees, rng, number) for label, player in cast])

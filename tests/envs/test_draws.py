@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from swingy_jax.core.rng import Noise, Purpose, below
+from swingy_jax.core.rng import Purpose, Rng, below
 from swingy_jax.envs.swingy import rules
 from swingy_jax.envs.swingy.draws import draw_game, draw_jump, draw_tick, jump_table
 from swingy_jax.envs.swingy.rules import Game, Rules
@@ -32,8 +32,8 @@ def independent(first, second):
 
 @jax.jit
 def tick_draws(age, seed):
-    noise = Noise.from_seed(seed).spread(2**22)
-    return draw_tick(Rules(), jump_table(15.0), Game(1, 1, jnp.full(2**22, age), 0, 0, 0), noise)
+    rng = Rng.from_seed(seed).spread(2**22)
+    return draw_tick(Rules(), jump_table(15.0), Game(1, 1, jnp.full(2**22, age), 0, 0, 0), rng)
 
 
 @pytest.mark.parametrize("mean", [1.0, 7.3, 15.0, 60.0])
@@ -73,7 +73,7 @@ def test_spacings_are_geometric_given_that_no_tree_has_come(age, earliest):
 
 
 def test_each_gravity_is_as_likely_whatever_the_gap():
-    game = draw_game(Rules(gravities=(1, 2, 7)), Noise.from_seed(3).spread(2**20))
+    game = draw_game(Rules(gravities=(1, 2, 7)), Rng.from_seed(3).spread(2**20))
     table = stats.contingency.crosstab(np.asarray(game.gravity), np.asarray(game.gap_bot))
     assert table.elements[0].tolist() == [1, 2, 7]
     assert fits(table.count.ravel(), np.ones(390))
@@ -84,8 +84,8 @@ def bits():
     """[purposes, seeds, ticks, games], as training draws them."""
 
     def one(seed, tick):
-        noise = Noise.from_seed(seed).at(Purpose.TRAINING).at(0).at(tick).spread(256)
-        return jnp.stack([noise.bits(purpose) for purpose in range(1, 8)])
+        rng = Rng.from_seed(seed).at(Purpose.TRAINING).at(0).at(tick).spread(256)
+        return jnp.stack([rng.bits(purpose) for purpose in range(1, 8)])
 
     grid = jax.jit(jax.vmap(jax.vmap(one, (None, 0)), (0, None)))(jnp.arange(32), jnp.arange(128))
     return np.moveaxis(np.asarray(grid), 2, 0)
@@ -93,17 +93,17 @@ def bits():
 
 @pytest.mark.parametrize("axis", [0, 1, 2], ids=["seeds", "ticks", "games"])
 @pytest.mark.parametrize("lag", [1, 2, 16])
-def test_noise_is_independent_between(bits, axis, lag):
+def test_rng_is_independent_between(bits, axis, lag):
     along = np.moveaxis(bits[0], axis, 0)
     pairs = along.reshape(-1, 2, lag, *along.shape[1:])
     assert independent(pairs[:, 0], pairs[:, 1])
 
 
-def test_noise_is_independent_between_purposes(bits):
+def test_rng_is_independent_between_purposes(bits):
     assert all(independent(one, other) for one, other in itertools.combinations(bits, 2))
 
 
-def test_noise_has_no_more_structure_along_games_than_chance_gives(bits):
+def test_rng_has_no_more_structure_along_games_than_chance_gives(bits):
     """Games are equal strides before mixing, so a weak mixer would show in threes, or in repeats."""
     top = bits[0, ..., :255].reshape(-1, 3) >> 29
     assert fits(np.bincount(top[:, 0] * 64 + top[:, 1] * 8 + top[:, 2]), np.ones(512))

@@ -7,7 +7,7 @@ import pytest
 
 import swingy_jax as sj
 from helpers import fixed_rule, same_results
-from swingy_jax.core.rng import Noise, Purpose
+from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.envs.swingy import rules
 from swingy_jax.envs.swingy.draws import draw_game, draw_tick, jump_table
 from swingy_jax.studies.settings import resolve
@@ -32,15 +32,15 @@ def test_training_is_the_textbook_loop(as_published):
     course, ticks = sj.Rules(max_trees=4), 30_000
     quirks = {"swing_first": as_published, "bootstrap_from_death": as_published}
     run = sj.train({"games": 120, "alpha": 0.5, "gamma": 1, "max_trees": 4, "curve_points": 120, **quirks}, seed=5)
-    noise = Noise.from_seed(5)
-    each_tick = jax.vmap(lambda tick: noise.at(Purpose.TRAINING).at(0).at(tick).spread(1))(jnp.arange(ticks))
+    rng = Rng.from_seed(5)
+    each_tick = jax.vmap(lambda tick: rng.at(Purpose.TRAINING).at(0).at(tick).spread(1))(jnp.arange(ticks))
 
     def as_lists(fields):
         return list(zip(*(np.asarray(field).ravel().tolist() for field in fields), strict=True))
 
     starts = as_lists(draw_game(course, each_tick))
     draws = as_lists(draw_tick(course, jump_table(15.0), rules.Game(0, 0, jnp.int32(24), 0, 0, 0), each_tick))
-    game = rules.Game(*as_lists(draw_game(course, noise.at(Purpose.FIRST_GAMES).spread(1)))[0])
+    game = rules.Game(*as_lists(draw_game(course, rng.at(Purpose.FIRST_GAMES).spread(1)))[0])
 
     def row(game):
         dist, gap_top, gap_bot, vel, top, bot, gravity = rules.observe(course, game)
@@ -123,7 +123,7 @@ def test_a_budget_in_games_is_kept_exactly_by_parallel_games():
     assert (row["games"], row["ticks"], row["cut_off"]) == (21, 175, 7)
 
 
-def test_counters_and_noise_stay_right_past_32_bits():
+def test_counters_and_rng_stay_right_past_32_bits():
     settings = resolve(
         {"ticks": 3 * (2**32 + 300), "parallel_games": 3, "epsilon": 1, "evaluations": 0, "eval_games": 1}
     )

@@ -1,4 +1,4 @@
-"""The game's random draws, from noise. Each chance is right to about 2⁻³²."""
+"""The game's random draws, from rng. Each chance is right to about 2⁻³²."""
 
 import functools
 import math
@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core.indexing import read
-from swingy_jax.core.rng import Noise, Purpose, below
+from swingy_jax.core.rng import Purpose, Rng, below
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.rules import LAST_OBSERVED_AGE, LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Rules
 
@@ -16,7 +16,7 @@ JUMP_SPEEDS = 128
 _COLUMN = 2**32 // JUMP_SPEEDS
 
 
-def jump_chances(mean: float, speeds: int = JUMP_SPEEDS) -> np.ndarray:
+def jump_probabilities(mean: float, speeds: int = JUMP_SPEEDS) -> np.ndarray:
     """The Poisson chance of each speed from 0 up."""
     return np.array([math.exp(k * math.log(mean) - mean - math.lgamma(k + 1)) for k in range(speeds)])
 
@@ -27,7 +27,7 @@ def jump_table(mean: float) -> np.ndarray:
 
     `jax.random.poisson` is a rejection loop, in which every game would wait for the slowest.
     """
-    shares = np.round(jump_chances(mean) * 2**32).astype(np.int64)
+    shares = np.round(jump_probabilities(mean) * 2**32).astype(np.int64)
     shares[shares.argmax()] += 2**32 - shares.sum()
     table = np.arange(JUMP_SPEEDS)
     unfilled = set(range(JUMP_SPEEDS))
@@ -53,20 +53,20 @@ def _draw_gap(rules: Rules, bits: Array) -> tuple[Array, Array]:
     return game_rules.gap_bottom(rules.gap, place), leftover
 
 
-def draw_game(rules: Rules, noise: Noise) -> Game:
-    gap_bot, leftover = _draw_gap(rules, noise.bits(Purpose.START))
+def draw_game(rules: Rules, rng: Rng) -> Game:
+    gap_bot, leftover = _draw_gap(rules, rng.bits(Purpose.START))
     choice, _ = below(leftover, len(rules.gravities))
     gravity = sum((choice == index) * value for index, value in enumerate(rules.gravities))
     return game_rules.new_game(gravity, gap_bot)
 
 
-def draw_tick(rules: Rules, table: Array | np.ndarray, game: Game, noise: Noise) -> Draws:
+def draw_tick(rules: Rules, table: Array | np.ndarray, game: Game, rng: Rng) -> Draws:
     """The draws for `game`'s next tick.
 
     The wait for a tree has no memory, so it isn't stored: each tick draws the spacing given that the
     tree has not been seen yet. Two ticks of lateness are all that one tick can tell apart.
     """
-    gap_bot, leftover = _draw_gap(rules, noise.bits(Purpose.TREE))
+    gap_bot, leftover = _draw_gap(rules, rng.bits(Purpose.TREE))
     earliest = jnp.where(game.age > LAST_OBSERVED_AGE, game.age + 1, MIN_SPACING)
     late = sum(leftover < np.uint32(round(LATE_TREE_CHANCE**ticks * 2**32)) for ticks in (1, 2))
-    return Draws(draw_jump(table, noise.bits(Purpose.JUMP)), gap_bot, earliest + late)
+    return Draws(draw_jump(table, rng.bits(Purpose.JUMP)), gap_bot, earliest + late)

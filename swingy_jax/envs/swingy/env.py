@@ -9,10 +9,10 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from swingy_jax.core.rng import Noise
+from swingy_jax.core.rng import Rng
 from swingy_jax.envs.swingy.packing import Packed, unpack
 from swingy_jax.envs.swingy.rules import OBSERVATION_HIGH, OBSERVATION_LOW, Rules
-from swingy_jax.envs.swingy.vec_env import Jungle
+from swingy_jax.envs.swingy.vec_env import SwingyEnv
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Env:
     """One game, for your own `jit`, `vmap` and `scan`. Keyword arguments change the default `Rules`."""
 
     name = "SwingyMonkey-v0"
-    num_actions = Jungle.actions
+    num_actions = SwingyEnv.actions
 
     def __init__(self, **rules: Any) -> None:
         self.default_params = Rules.of(rules)
@@ -78,9 +78,9 @@ class Env:
 
 @jax.jit
 def _reset(key: Array, rules: Rules) -> tuple[Array, Packed]:
-    world = Jungle.of(rules)
-    # Apart from `_step`'s noise, so that a caller who reuses a key doesn't get one game twice.
-    state = world.reset(Noise.from_key(key).at(0))
+    world = SwingyEnv.of(rules)
+    # Apart from `_step`'s rng, so that a caller who reuses a key doesn't get one game twice.
+    state = world.reset(Rng.from_key(key).at(0))
     return world.observe(state), state
 
 
@@ -88,8 +88,8 @@ def _reset(key: Array, rules: Rules) -> tuple[Array, Packed]:
 def _step(
     key: Array, before: Packed, action: Array, rules: Rules
 ) -> tuple[Array, Packed, Array, Array, Array, dict[str, Array]]:
-    world = Jungle.of(rules)
-    state, step = world.step(before, action, Noise.from_key(key))
+    world = SwingyEnv.of(rules)
+    state, step = world.step(before, action, Rng.from_key(key))
     info = {name: getattr(step, name) for name in ("final_observation", "terminated", "truncated", "score", "cause")}
     info["gravity"] = unpack(before).gravity
     return world.observe(state), state, step.reward, step.terminated, step.truncated, info

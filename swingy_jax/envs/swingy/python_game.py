@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _TICKS_ON_SCREEN = 8
 
 
-class Solo:
+class PythonGame:
     """`random` is a NumPy generator or `numpy.random`. Unless told to `remember`, it keeps only enough to draw."""
 
     def __init__(self, rules: Rules, random: Any, remember: bool = False) -> None:

@@ -8,11 +8,11 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core.errors import whole_number
-from swingy_jax.core.rng import Noise, Purpose
+from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.xla import repeat, tuned_jit
 from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.envs.swingy.vec_env import Jungle, World, with_history
+from swingy_jax.envs.swingy.vec_env import SwingyEnv, VecEnv, with_history
 
 MAX_GAMES, MAX_TICKS = 2**24, 2**31 - 1
 
@@ -41,20 +41,20 @@ def rollout(
     """
     games, ticks = whole_number("games", games, 1, MAX_GAMES), whole_number("ticks", ticks, 0, MAX_TICKS)
     player = as_policy(policy, games)
-    return _rollout(with_history(Jungle.of(rules or player.rules), player.history), player, key, games, ticks)
+    return _rollout(with_history(SwingyEnv.of(rules or player.rules), player.history), player, key, games, ticks)
 
 
 @functools.partial(tuned_jit, static_argnames="games")
-def _rollout(world: World, policy: Policy, key: Array, games: int, ticks: Array) -> Totals:
-    noise = Noise.from_key(key)
+def _rollout(world: VecEnv, policy: Policy, key: Array, games: int, ticks: Array) -> Totals:
+    rng = Rng.from_key(key)
 
     def play(tick: Array, carry: tuple[Any, Totals]) -> tuple[Any, Totals]:
         state, (trees, deaths) = carry
         action = policy(world.observe(state))
-        state, step = world.step(state, action, noise.at(Purpose.EVALUATION).at(tick).spread(games))
+        state, step = world.step(state, action, rng.at(Purpose.EVALUATION).at(tick).spread(games))
         counted = step.terminated | step.truncated | (tick == ticks - 1)
         return state, Totals(trees + counted * step.score, deaths + step.terminated)
 
-    state = world.reset(noise.at(Purpose.FIRST_GAMES).spread(games))
+    state = world.reset(rng.at(Purpose.FIRST_GAMES).spread(games))
     zeros = jnp.zeros(games, jnp.int32)
     return repeat(ticks, play, (state, Totals(zeros, zeros)))[1]

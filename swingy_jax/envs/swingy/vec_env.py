@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.rng import Noise, Purpose
+from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.draws import draw_game, draw_tick, jump_table
 from swingy_jax.envs.swingy.packing import Packed, pack, unpack
@@ -34,7 +34,7 @@ class Step(NamedTuple):
     group: Array  # which of the world's groups the game is counted in: here, its gravity's place
 
 
-class World(Protocol):
+class VecEnv(Protocol):
     @property
     def actions(self) -> int: ...
 
@@ -44,11 +44,11 @@ class World(Protocol):
     @property
     def score_dtype(self) -> Any: ...
 
-    def reset(self, noise: Noise) -> Any: ...
+    def reset(self, rng: Rng) -> Any: ...
 
     def observe(self, state: Any) -> Array: ...
 
-    def step(self, state: Any, action: Array, noise: Noise) -> tuple[Any, Step]: ...
+    def step(self, state: Any, action: Array, rng: Rng) -> tuple[Any, Step]: ...
 
 
 def where_games(condition: Array, if_true: Any, if_false: Any) -> Any:
@@ -74,7 +74,7 @@ def gravity_place(gravities: tuple[Any, ...], gravity: Array) -> Array:
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class Jungle:
+class SwingyEnv:
     """Swingy Monkey. `jumps` stands in for `rules.jump_mean`, so that the mean can differ between runs."""
 
     rules: Rules
@@ -85,29 +85,29 @@ class Jungle:
     score_dtype = jnp.int32
 
     @classmethod
-    def of(cls, rules: Rules) -> "Jungle":
+    def of(cls, rules: Rules) -> "SwingyEnv":
         return cls(rules.replace(jump_mean=Rules.jump_mean), jump_table(rules.jump_mean))
 
     @property
     def groups(self) -> int:
         return len(self.rules.gravities)
 
-    def reset(self, noise: Noise) -> Packed:
-        return pack(draw_game(self.rules, noise))
+    def reset(self, rng: Rng) -> Packed:
+        return pack(draw_game(self.rules, rng))
 
     def observe(self, state: Packed) -> Array:
         game = unpack(state)
         # Gravity is hidden only while nothing has been scored and the tree is new.
         return observation_of(self.rules, game._replace(score=game.score + self.reveal_gravity))
 
-    def step(self, state: Packed, action: Array, noise: Noise) -> tuple[Packed, Step]:
-        final, step = self.play(state, action, noise)
-        return where_games(step.terminated | step.truncated, self.reset(noise), final), step
+    def step(self, state: Packed, action: Array, rng: Rng) -> tuple[Packed, Step]:
+        final, step = self.play(state, action, rng)
+        return where_games(step.terminated | step.truncated, self.reset(rng), final), step
 
-    def play(self, state: Packed, action: Array, noise: Noise) -> tuple[Packed, Step]:
+    def play(self, state: Packed, action: Array, rng: Rng) -> tuple[Packed, Step]:
         """A tick with no restart."""
         before = unpack(state)
-        after, _, cause = game_rules.tick(self.rules, before, action, draw_tick(self.rules, self.jumps, before, noise))
+        after, _, cause = game_rules.tick(self.rules, before, action, draw_tick(self.rules, self.jumps, before, rng))
         # All that follows is read from the packed word, so that the tick is computed once.
         flight, record = pack(after, cause > 0)
         final = Packed(jax.lax.optimization_barrier(flight), record)
@@ -125,7 +125,7 @@ class Jungle:
 class WithHistory:
     """A world whose observation is another's last few, oldest first. A new game repeats its first."""
 
-    world: World
+    world: VecEnv
     length: int = dataclasses.field(metadata={"static": True})
 
     @property
@@ -143,21 +143,21 @@ class WithHistory:
     def _repeated(self, inner: Any) -> Array:
         return jnp.stack([self.world.observe(inner)] * self.length, axis=1)
 
-    def reset(self, noise: Noise) -> tuple[Any, Array]:
-        inner = self.world.reset(noise)
+    def reset(self, rng: Rng) -> tuple[Any, Array]:
+        inner = self.world.reset(rng)
         return inner, self._repeated(inner)
 
     def observe(self, state: tuple[Any, Array]) -> Array:
         return state[1]
 
-    def step(self, state: tuple[Any, Array], action: Array, noise: Noise) -> tuple[Any, Step]:
-        inner, step = self.world.step(state[0], action, noise)
+    def step(self, state: tuple[Any, Array], action: Array, rng: Rng) -> tuple[Any, Step]:
+        inner, step = self.world.step(state[0], action, rng)
         final = jnp.concatenate([state[1][:, 1:], step.final_observation[:, None]], axis=1)
         history = where_games(step.terminated | step.truncated, self._repeated(inner), final)
         return (inner, history), step._replace(final_observation=final)
 
 
-def with_history(world: World, length: int) -> World:
+def with_history(world: VecEnv, length: int) -> VecEnv:
     return WithHistory(world, length) if length > 1 else world
 
 
@@ -169,7 +169,7 @@ class _Episode(NamedTuple):
 
 
 @jax.tree_util.register_static
-class Foreign:
+class GymnaxEnv:
     """Any environment with the calling convention of gymnax 1.0. A game's score is its sum of rewards."""
 
     groups = 1
@@ -184,24 +184,24 @@ class Foreign:
             raise SwingyError("value-based learners need an environment with discrete actions")
         self.actions = int(space.n)
 
-    def reset(self, noise: Noise) -> _Episode:
-        observation, inner = jax.vmap(lambda key: self.env.reset(key, self.params))(noise.at(Purpose.START).key())
+    def reset(self, rng: Rng) -> _Episode:
+        observation, inner = jax.vmap(lambda key: self.env.reset(key, self.params))(rng.at(Purpose.START).key())
         zeros = jnp.zeros(len(observation), jnp.int32)
         return _Episode(_as_vectors(observation), inner, zeros.astype(jnp.float32), zeros)
 
     def observe(self, state: _Episode) -> Array:
         return state.observation
 
-    def step(self, state: _Episode, action: Array, noise: Noise) -> tuple[_Episode, Step]:
+    def step(self, state: _Episode, action: Array, rng: Rng) -> tuple[_Episode, Step]:
         observation, inner, reward, terminated, truncated, info = jax.vmap(
             lambda key, inner, action: self.env.step(key, inner, action, self.params)
-        )(noise.at(Purpose.TREE).key(), state.inner, action)
+        )(rng.at(Purpose.TREE).key(), state.inner, action)
         inner = jax.tree.map(lambda new, old: new.astype(old.dtype), inner, state.inner)
         reward, terminated = reward.astype(jnp.float32), terminated.astype(bool)
         score, ticks, ended = state.score + reward, state.ticks + 1, terminated | truncated.astype(bool)
         after = _Episode(_as_vectors(observation), inner, jnp.where(ended, 0, score), jnp.where(ended, 0, ticks))
         if not getattr(self.params, "max_steps_in_episode", math.inf) <= self.tick_limit:
-            after = where_games(ticks >= self.tick_limit, self.reset(noise), after)
+            after = where_games(ticks >= self.tick_limit, self.reset(rng), after)
             ended |= ticks >= self.tick_limit
         final = _as_vectors(info["final_observation"])
         return after, Step(final, reward, terminated, ended & ~terminated, score, 1 * terminated, 0 * action)
