@@ -7,9 +7,9 @@ from typing import Any
 
 import jax
 
+from swingy_jax.analysis.run import Run, load_run
 from swingy_jax.studies.conduct import conduct
 from swingy_jax.studies.folder import Folder, unused_folder
-from swingy_jax.studies.run import Run
 from swingy_jax.studies.study import Source, Study, load_study
 
 DEFAULT_PRESET, SWEEP_SEEDS = "tabular", 32
@@ -71,7 +71,7 @@ def _source(config: Source | None, out: Out, resume: bool, default: Source) -> S
 def _conduct(study: Study, out: Out, resume: bool, progress: bool) -> Run:
     if out is True:
         out = None if resume or jax.process_count() > 1 else unused_folder(Path("runs"), study.name)
-    return conduct(study, Path(out) if out else None, resume, progress)
+    return load_run(conduct(study, Path(out) if out else None, resume, progress))
 
 
 def _illustrated(run: Run, pictures: bool) -> Run:

@@ -13,7 +13,7 @@ import numpy as np
 from swingy_jax.analysis.statistics import Estimate, centres
 from swingy_jax.solver import quick_best_score
 from swingy_jax.studies.results import Results, ratio
-from swingy_jax.studies.run import Run
+from swingy_jax.studies.run import StoredRun
 
 UNASKED_SOLVE_SECONDS = 5.0
 _FEWEST_POINTS, _MOST_POINTS = 20, 100
@@ -100,7 +100,7 @@ class Entry:
 
 
 class Comparison:
-    def __init__(self, runs: Sequence[Run], every_optimum: bool = False) -> None:
+    def __init__(self, runs: Sequence[StoredRun], every_optimum: bool = False) -> None:
         self.runs, self.every_optimum, self.entries = runs, every_optimum, []
         seen: Counter[str] = Counter()
         for run in runs:

@@ -8,7 +8,7 @@ import numpy as np
 from swingy_jax.analysis import tables
 from swingy_jax.analysis.comparison import Comparison, Entry, Measure
 from swingy_jax.analysis.statistics import ENOUGH_SEEDS, Estimate, trees_per_death
-from swingy_jax.studies.run import Run
+from swingy_jax.studies.run import StoredRun
 
 
 def figure_of(estimates: list[Estimate]) -> dict[str, Any]:
@@ -67,7 +67,7 @@ def _one_seed(comparison: Comparison, entry: Entry) -> list[str]:
     return lines
 
 
-def digest(run: Run) -> str:
+def digest(run: StoredRun) -> str:
     comparison = Comparison([run])
     entry = comparison.entries[0]
     if len(comparison.entries) > 1:

@@ -20,12 +20,9 @@ from swingy_jax.studies.players import Gravities, Player, PlayerSource, players
 from swingy_jax.studies.run import is_optimal, load_run
 from swingy_jax.studies.study import MAX_SEED
 from swingy_jax.training import evaluation
-from swingy_jax.training.program import evaluation_lanes
 
 DEFAULT_GAMES, DEFAULT_PIXEL_GAMES, FEWEST_GAMES_A_SEED, DEFAULT_MAX_TREES = 2048, 256, 64, 1000
 MAX_GAMES, MAX_TREES = 10**7, 10**7
-# Training's own evaluations use occasions from 0 up, so these games are new to whoever chose a seed by them.
-_OCCASION = 2**31
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,25 +68,6 @@ def _cells(result: dict[str, Any]) -> dict[str, str]:
         "of optimum": "" if result["share_of_optimum"] is None else f"{100 * result['share_of_optimum']:.3g}%",
         **played,
     }
-
-
-def play_games(
-    player: Player, gravity: int, games: int, max_trees: int, game_seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The scores and causes of death of games 0 to `games` − 1."""
-    lanes = evaluation_lanes(1, games)
-    world, policy = player.seat(gravity, max_trees, lanes)
-    rng = game_rng(player, gravity, game_seed)
-    waves = (np.arange(first, first + lanes, dtype=np.uint32) for first in range(0, games, lanes))
-    played = [evaluation.compiled_play_out(world, policy, rng, numbers) for numbers in waves]
-    score, cause = (np.concatenate(field)[:games] for field in zip(*played, strict=True))
-    return score, cause
-
-
-def game_rng(player: Player, gravity: int, game_seed: int) -> Any:
-    return evaluation.compiled_rng(
-        np.uint32(game_seed), np.uint32(_OCCASION + (player.seed or 0) % 2**31), np.uint32(gravity)
-    )
 
 
 def _sampled(
@@ -156,7 +134,7 @@ def evaluate(
         if exact:
             return exact_score(player.on_swingy("evaluated exactly").function, at, player.rules)
         total = DEFAULT_PIXEL_GAMES if getattr(player.function, "history", 1) > 1 else DEFAULT_GAMES
-        return play_games(player, at, games or max(total // seed_count, FEWEST_GAMES_A_SEED), max_trees, game_seed)
+        return player.play(at, games or max(total // seed_count, FEWEST_GAMES_A_SEED), max_trees, game_seed)
 
     results, patience = [], UNASKED_SOLVE_SECONDS
     with tqdm(

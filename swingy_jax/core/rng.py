@@ -1,7 +1,7 @@
 """Random bits as a hash of where they are needed: (seed, tick, game, purpose).
 
 Threefry costs more than the rest of a tick. Hashed counters are cheap, carry no state, and give a game
-the same luck however games are batched, chunked or spread over devices.
+the same draws however games are batched, chunked or spread over devices.
 """
 
 from typing import NamedTuple
@@ -42,7 +42,7 @@ class Rng(NamedTuple):
         return rng
 
     def at(self, counter: ArrayLike) -> "Rng":
-        """Independent rng for each value of a 32-bit counter."""
+        """An independent `Rng` for each value of a 32-bit counter."""
         far = _mix(self.near + jnp.asarray(counter, jnp.uint32) * np.uint32(_GOLDEN_RATIO))
         return Rng(_mix(self.far ^ far), far)
 
@@ -51,7 +51,7 @@ class Rng(NamedTuple):
         return self.for_games(jnp.arange(count, dtype=jnp.uint32))
 
     def for_games(self, numbers: Array) -> "Rng":
-        """Independent rng for each of the numbered games, at less cost than `at`.
+        """An independent `Rng` for each of the numbered games, at less cost than `at`.
 
         As in SplitMix, they are strides of a random odd length, which `bits` then mixes.
         """
@@ -72,7 +72,7 @@ class Rng(NamedTuple):
 
 
 class Purpose:
-    """What rng is for. Listed in one place so that no two uses share a number."""
+    """What random bits are for. Listed in one place so that no two uses share a number."""
 
     JUMP, TREE, START, EXPLORE, EXPLORE_NEXT, TWIN, REPLAY = range(1, 8)
     WEIGHTS, FIRST_GAMES, TRAINING, UPDATE, EVALUATION = range(8, 13)

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.swingy.rules import OBSERVATION_FIELDS, Rules
 
 PolicyFunction = Callable[[Array], Array]
@@ -25,6 +26,11 @@ class Policy:
     def history(self) -> int:
         """Above 1, the policy takes that many of the latest observations, on the axis before the last."""
         return 1
+
+    @property
+    def env(self) -> VecEnv | None:
+        """The environment that it was made for, if that isn't Swingy Monkey."""
+        return None
 
     def __call__(self, observations: Array) -> Array:
         raise NotImplementedError

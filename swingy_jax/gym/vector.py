@@ -13,10 +13,11 @@ from jax import Array
 from swingy_jax.core.errors import SwingyError, whole_number
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.xla import outermost_jit
+from swingy_jax.envs.interface import where_games
 from swingy_jax.envs.swingy.packing import Packed
 from swingy_jax.envs.swingy.rollout import MAX_GAMES, MAX_TICKS
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.envs.swingy.vec_env import SwingyEnv, where_games
+from swingy_jax.envs.swingy.vec_env import SwingyEnv
 from swingy_jax.gym.env import spaces
 
 _OVER = -1
@@ -69,23 +70,23 @@ class SwingyMonkeyVectorEnv(VectorEnv):
 
 @functools.lru_cache(maxsize=16)
 def _compile(rules: Rules, count: int, limit: int) -> tuple[Any, Any]:
-    world = SwingyEnv.of(rules)
+    env = SwingyEnv.of(rules)
 
     def reset(words: Array) -> tuple[_Games, Array]:
         rng = Rng(*words)
-        state = world.reset(rng.at(Purpose.FIRST_GAMES).spread(count))
-        return _Games(rng, state, jnp.zeros(count, jnp.int32)), world.observe(state)
+        state = env.reset(rng.at(Purpose.FIRST_GAMES).spread(count))
+        return _Games(rng, state, jnp.zeros(count, jnp.int32)), env.observe(state)
 
     def step(games: _Games, actions: Array) -> tuple[_Games, Array, Array, Array, Array]:
         rng, resetting = games.rng.at(Purpose.TRAINING), games.ticks == _OVER
-        played, step = world.play(games.state, actions.astype(jnp.int32), rng.spread(count))
-        state = jax.lax.optimization_barrier(where_games(resetting, world.reset(rng.spread(count)), played))
+        played, step = env.play(games.state, actions.astype(jnp.int32), rng.spread(count))
+        state = jax.lax.optimization_barrier(where_games(resetting, env.reset(rng.spread(count)), played))
         terminated = step.terminated & ~resetting
         truncated = (step.truncated | (games.ticks + 1 >= limit)) & ~resetting
         ticks = jnp.where(terminated | truncated, _OVER, games.ticks + 1)
         return (
             _Games(rng, state, ticks),
-            world.observe(state),
+            env.observe(state),
             jnp.where(resetting, 0, step.reward),
             terminated,
             truncated,

@@ -15,7 +15,7 @@ from jax import Array
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Rng
-from swingy_jax.envs.swingy.vec_env import where_games
+from swingy_jax.envs.interface import where_games
 from swingy_jax.learners.exploration import value_of
 from swingy_jax.learners.losses import Loss
 from swingy_jax.learners.schedules import step_size

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from swingy_jax.envs.swingy.vec_env import where_games
+from swingy_jax.envs.interface import where_games
 from swingy_jax.learners.targets import one_step
 from swingy_jax.learners.types import Transition
 

@@ -17,7 +17,7 @@ from swingy_jax.studies.checkpoints import Checkpoints, keys_in
 from swingy_jax.studies.features import signature
 from swingy_jax.studies.folder import Folder
 from swingy_jax.studies.progress import Progress
-from swingy_jax.studies.run import Run, check_signature, open_folder, recipe_for
+from swingy_jax.studies.run import StoredRun, check_signature, open_folder, recipe_for
 from swingy_jax.studies.study import Study, load_study
 from swingy_jax.training import tally
 from swingy_jax.training.pool import Job, Pool, schedule_of
@@ -34,7 +34,7 @@ class Interrupted(KeyboardInterrupt):
         self.path = path
 
 
-def conduct(study: Study, out: Path | None, resume: bool, show_progress: bool) -> Run:
+def conduct(study: Study, out: Path | None, resume: bool, show_progress: bool) -> StoredRun:
     recipes = _checked_recipes(study, keeps_parameters=out is None)
     signatures = [signature(variant.settings) for variant in study.variants]
     if out is None:
@@ -42,7 +42,7 @@ def conduct(study: Study, out: Path | None, resume: bool, show_progress: bool) -
             raise SwingyError("resuming, and sharing a study between processes, need a run folder: give --out")
         checkpoints = Checkpoints(None)
         _train(study, recipes, checkpoints, show_progress, stop_requested=lambda: False)
-        return Run(study, checkpoints.parts_in_memory(), signatures)
+        return StoredRun(study, checkpoints.parts_in_memory(), signatures)
     folder, leads = Folder(out), jax.process_index() == 0
     with contextlib.ExitStack() as stack:
         with _all_or_none():

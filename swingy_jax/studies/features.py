@@ -11,10 +11,10 @@ from jax import Array
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Purpose, Rng, below
 from swingy_jax.envs.features import Features
+from swingy_jax.envs.gymnax import GymnaxEnv
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.features import SETS
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.envs.swingy.vec_env import GymnaxEnv
 from swingy_jax.studies.settings import Settings
 
 _GAMES, _TICKS = 256, 256
@@ -85,7 +85,7 @@ def _random_play(env: Any) -> np.ndarray:
 
     def play(state: Any, tick: Array) -> tuple[Any, Array]:
         now = rng.at(tick).spread(_GAMES)
-        after, _ = world.step(state, below(now.bits(Purpose.EXPLORE), world.actions)[0], now)
+        after, _ = world.step(state, below(now.bits(Purpose.EXPLORE), world.num_actions)[0], now)
         return after, world.observe(state)
 
     _, played = jax.lax.scan(play, world.reset(rng.spread(_GAMES)), jnp.arange(_TICKS))

@@ -50,7 +50,7 @@ def check_signature(settings: Settings, recorded: list[float] | None) -> None:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Run:
+class StoredRun:
     study: Study
     parts: Sequence[Part]
     signatures: Sequence[list[float] | None]
@@ -140,11 +140,11 @@ class Run:
         return next(self.policies(variant, seeds))[1]
 
 
-RunSource = Run | str | os.PathLike[str]
+RunSource = StoredRun | str | os.PathLike[str]
 
 
-def load_run(source: RunSource) -> Run:
-    if isinstance(source, Run):
+def load_run(source: RunSource) -> StoredRun:
+    if isinstance(source, StoredRun):
         return source
     folder = Folder(Path(source))
     if not folder.manifest()["finished"]:
@@ -154,9 +154,9 @@ def load_run(source: RunSource) -> Run:
     return open_folder(folder)
 
 
-def open_folder(folder: Folder, study: Study | None = None) -> Run:
+def open_folder(folder: Folder, study: Study | None = None) -> StoredRun:
     signatures = [entry.get("signature") for entry in folder.manifest()["variants"]]
-    return Run(study or folder.study(), folder.finished_parts(), signatures, folder.path)
+    return StoredRun(study or folder.study(), folder.finished_parts(), signatures, folder.path)
 
 
 def load_policy(

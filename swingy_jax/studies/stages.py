@@ -5,12 +5,12 @@ import dataclasses
 import jax.numpy as jnp
 import numpy as np
 
-from swingy_jax.studies.run import Run
+from swingy_jax.studies.run import StoredRun
 from swingy_jax.training.pool import Job, Pool
 from swingy_jax.training.recipe import LearnedPolicy, numbers_of
 
 
-def policy_at(run: Run, share: float, seed: int, variant: str | None = None) -> LearnedPolicy:
+def policy_at(run: StoredRun, share: float, seed: int, variant: str | None = None) -> LearnedPolicy:
     final, settings = run.policy(seed, variant), run.variant(variant).settings
     unit = "games" if settings.games else "ticks"
     budget = max(round(share * getattr(settings, unit)), 1)

@@ -15,7 +15,7 @@ import numpy as np
 from swingy_jax.studies.settings import MAX_BATCH, Settings
 from swingy_jax.training import evaluation, tally
 from swingy_jax.training.loop import MAX_STRETCHES
-from swingy_jax.training.program import evaluation_lanes, plan, program_for
+from swingy_jax.training.program import plan, program_for
 from swingy_jax.training.recipe import Numbers, Recipe, round_count
 
 Record = dict[str, np.ndarray]
@@ -218,7 +218,7 @@ class Pool:
                 self.finished.append(record)
 
     def _evaluate(self, parameters: Any, own: Any, occasion: int, games: int) -> np.ndarray:
-        lanes = evaluation_lanes(self.width, -(-self.settings.eval_games // 10))
+        lanes = evaluation.evaluation_lanes(self.width, -(-self.settings.eval_games // 10))
         total: Any = 0
         for first in range(0, games, lanes):
             played = self.program.evaluate(

@@ -12,8 +12,8 @@ from jax import Array
 from swingy_jax.core import devices
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.xla import COMPILES_WHOLE_LOOPS
+from swingy_jax.envs.interface import where_games
 from swingy_jax.envs.swingy import pixels
-from swingy_jax.envs.swingy.vec_env import where_games
 from swingy_jax.training import evaluation
 from swingy_jax.training.evaluation import Played
 from swingy_jax.training.loop import MAX_STRETCHES, Loop, Report, RunState
@@ -25,12 +25,6 @@ Own = tuple[Numbers, Any]
 # Games in flight on a device. A core needs just enough to fill its vectors, and more would push tables out
 # of its cache. An accelerator needs enough to hide the start of each kernel.
 _CPU_GAMES, _CPU_EVALUATION_GAMES, _ACCELERATOR_GAMES = 32 if COMPILES_WHOLE_LOOPS else 256, 256, 2**18
-
-
-def evaluation_lanes(runs: int, games: int) -> int:
-    """How many of each run's games to play at once. No result depends on it."""
-    most = max((_CPU_EVALUATION_GAMES if devices.on_cpu() else _ACCELERATOR_GAMES) // runs, 32)
-    return min(most, max(_power_of_two(games), 32))
 
 
 def _power_of_two(at_least: int) -> int:

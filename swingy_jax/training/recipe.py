@@ -16,11 +16,14 @@ from jax import Array
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Rng
 from swingy_jax.envs.features import Features
+from swingy_jax.envs.gymnax import GymnaxEnv
+from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy import pixels
 from swingy_jax.envs.swingy.draws import jump_table
 from swingy_jax.envs.swingy.rules import LIMITS, MIN_SPACING, SWING, Rules
-from swingy_jax.envs.swingy.vec_env import GymnaxEnv, SwingyEnv, VecEnv, with_history
+from swingy_jax.envs.swingy.vec_env import SwingyEnv
+from swingy_jax.envs.wrappers import with_history
 from swingy_jax.learners.agent import Agent, Learner, output_count
 from swingy_jax.learners.monte_carlo import MonteCarlo
 from swingy_jax.learners.online import Online
@@ -100,9 +103,9 @@ class Recipe:
 
     def agent(self, numbers: Numbers) -> Agent:
         settings, world = self.fill(numbers), self.world(numbers)
-        outputs = output_count(settings, world.actions)
+        outputs = output_count(settings, world.num_actions)
         function = self._table(settings, outputs) if settings.sparse else self._approximator(settings, world, outputs)
-        return Agent(settings, function, world.actions, settings.follow)
+        return Agent(settings, function, world.num_actions, settings.follow)
 
     def learner(self, numbers: Numbers) -> Learner:
         source = MonteCarlo if self.shape.monte_carlo else Replay if self.shape.replay else Online
@@ -155,6 +158,10 @@ class LearnedPolicy(Policy):
     @property
     def history(self) -> int:
         return self.recipe.history
+
+    @property
+    def env(self) -> VecEnv | None:
+        return None if self.recipe.shape.on_swingy else GymnaxEnv(self.recipe.shape.env)
 
     def __call__(self, observations: Array) -> Array:
         observations = jnp.asarray(observations, jnp.float32)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.core import indexing
-from swingy_jax.envs.swingy.vec_env import Step
+from swingy_jax.envs.interface import Step
 
 COLUMNS = ("ticks", "games", "deaths", "score")
 """The last axis of a curve. `score` is the sum over the `games` that ended, by death or by being cut off."""

@@ -11,7 +11,7 @@ from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import write_bytes
 from swingy_jax.envs.swingy.rules import Rules, gap_bottom, gap_places
 from swingy_jax.studies.players import PlayerSource, players
-from swingy_jax.studies.run import Run
+from swingy_jax.studies.run import StoredRun
 
 _GIF_TICKS = 200
 
@@ -44,7 +44,7 @@ def _middle_gap(rules: Rules) -> int:
     return gap_bottom(rules.gap, gap_places(rules.gap) // 2)
 
 
-def illustrate(run: Run, folder: Path) -> None:
+def illustrate(run: StoredRun, folder: Path) -> None:
     """A report for a sweep. For a single variant, its learning curve and its first seed's play."""
     if len(run.variants) > 1:
         report(run)

@@ -4,22 +4,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from swingy_jax.analysis.evaluate import MAX_GAMES, game_rng, play_games
+from swingy_jax.analysis.evaluate import MAX_GAMES
 from swingy_jax.core.errors import SwingyError, unknown, whole_number
-from swingy_jax.core.rng import Rng
-from swingy_jax.envs.policies import Policy
+from swingy_jax.envs.policies import Policy, as_policy
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.envs.swingy.vec_env import VecEnv
 from swingy_jax.studies.players import Player, PlayerSource, players
 from swingy_jax.studies.run import OPTIMAL, is_optimal, load_run
 from swingy_jax.studies.stages import policy_at
 from swingy_jax.studies.study import MAX_SEED
-from swingy_jax.training.evaluation import play_tick, start_games
 from swingy_jax.viewing.recordings import track_of
 from swingy_render.recording import Recording, Track
 
@@ -29,33 +23,11 @@ MOST_MONKEYS, MOST_RECORDED_TREES = 64, 500_000
 _CHUNK_TICKS = 1024
 
 
-@jax.jit
-def _play_chunk(world: VecEnv, policy: Policy, rng: Rng, number: Array, state: Any, start: Array) -> tuple[Any, Any]:
-    def tick(state: Any, count: Array) -> tuple[Any, Any]:
-        after, step, action = play_tick(world, policy, rng, number, state, count)
-        return after, (world.observe(state), action, step)
-
-    return jax.lax.scan(tick, state, start + jnp.arange(_CHUNK_TICKS))
-
-
-def _track(player: Player, label: str, gravity: int, max_trees: int, rng: Rng, number: int) -> Track:
-    world, policy = player.seat(gravity, max_trees, 1)
-    numbers, seen, actions = np.array([number], np.uint32), list[np.ndarray](), list[np.ndarray]()
-    state = jax.jit(start_games)(world, rng, numbers)
-    while True:
-        state, played = _play_chunk(world, policy, rng, numbers, state, np.int32(len(seen) * _CHUNK_TICKS))
-        observations, action, step = jax.tree.map(lambda field: np.asarray(field)[:, 0], played)
-        ends = np.flatnonzero(step.terminated | step.truncated)
-        length = ends[0] + 1 if len(ends) else _CHUNK_TICKS
-        seen.append(observations[:length])
-        actions.append(action[:length])
-        if len(ends):
-            break
-    everything = np.concatenate([*seen, step.final_observation[length - 1][None]])
-    latest = everything[:, -1] if policy.history > 1 else everything
-    return track_of(
-        label, gravity, latest, np.concatenate(actions), int(step.cause[length - 1]), _values(policy, everything)
-    )
+def _track(player: Player, label: str, gravity: int, max_trees: int, game_seed: int, number: int) -> Track:
+    observations, actions, cause = player.trajectory(gravity, max_trees, game_seed, number)
+    policy = as_policy(player.function, 1)
+    latest = observations[:, -1] if policy.history > 1 else observations
+    return track_of(label, gravity, latest, actions, cause, _values(policy, observations))
 
 
 def _values(policy: Policy, observations: np.ndarray) -> np.ndarray | None:
@@ -129,7 +101,7 @@ def record(
     lead = next(players(source, seed, variant, gravity, rules)).on_swingy("replayed")
     gravity = min(lead.rules.gravities)
     lead = lead._replace(rules=lead.rules.replace(gravities=gravity))
-    scores, causes = play_games(lead, gravity, games, max_trees, game_seed)
+    scores, causes = lead.play(gravity, games, max_trees, game_seed)
     ranked = np.lexsort((causes == 0, scores))
     number = ranked[{"best": -1, "median": games // 2, "worst": 0}[pick]]
     cast = [(_label(lead), lead)]
@@ -138,5 +110,10 @@ def record(
             ghost
             for _, ghost in zip(range(MOST_MONKEYS - len(cast)), _ghosts(kind, source, variant, lead), strict=False)
         ]
-    rng = game_rng(lead, gravity, game_seed)
-    return Recording([_track(player, label, gravity, max_trees, rng, number) for label, player in cast])
+    # Every monkey gets the leader's games.
+    return Recording(
+        [
+            _track(player._replace(seed=lead.seed), label, gravity, max_trees, game_seed, number)
+            for label, player in cast
+        ]
+    )

@@ -5,7 +5,7 @@ import pytest
 
 import swingy_jax as sj
 from helpers import fixed_rule, random_mdp
-from swingy_jax.analysis import evaluate as evaluating
+from swingy_jax.training import evaluation
 
 
 def test_evaluation_ends_when_nothing_dies_and_gives_a_lower_bound():
@@ -30,7 +30,7 @@ def test_by_hand_for_a_monkey_that_only_swings():
 def test_every_game_counts_however_many_are_played_at_once(monkeypatch):
     """Taking the first games to finish would make the figure depend on the batch."""
     wide = sj.evaluate(fixed_rule, games=300, max_trees=200)
-    monkeypatch.setattr(evaluating, "evaluation_lanes", lambda runs, games: 7)
+    monkeypatch.setattr(evaluation, "evaluation_lanes", lambda runs, games: 7)
     assert sj.evaluate(fixed_rule, games=300, max_trees=200) == wide
     assert sj.evaluate(fixed_rule, games=300, max_trees=200, game_seed=1) != wide
     assert wide.results[0]["share_of_optimum"] == pytest.approx(wide.results[0]["trees_per_death"] / 22.323, rel=0.01)

@@ -1,4 +1,4 @@
-"""The game's random draws, from rng. Each chance is right to about 2⁻³²."""
+"""The game's random draws, from an `Rng`. Each chance is right to about 2⁻³²."""
 
 import functools
 import math

@@ -49,7 +49,7 @@ class Env:
     """One game, for your own `jit`, `vmap` and `scan`. Keyword arguments change the default `Rules`."""
 
     name = "SwingyMonkey-v0"
-    num_actions = SwingyEnv.actions
+    num_actions = SwingyEnv.num_actions
 
     def __init__(self, **rules: Any) -> None:
         self.default_params = Rules.of(rules)
@@ -78,18 +78,18 @@ class Env:
 
 @jax.jit
 def _reset(key: Array, rules: Rules) -> tuple[Array, Packed]:
-    world = SwingyEnv.of(rules)
-    # Apart from `_step`'s rng, so that a caller who reuses a key doesn't get one game twice.
-    state = world.reset(Rng.from_key(key).at(0))
-    return world.observe(state), state
+    env = SwingyEnv.of(rules)
+    # Apart from `_step`'s draws, so that a caller who reuses a key doesn't get one game twice.
+    state = env.reset(Rng.from_key(key).at(0))
+    return env.observe(state), state
 
 
 @jax.jit
 def _step(
     key: Array, before: Packed, action: Array, rules: Rules
 ) -> tuple[Array, Packed, Array, Array, Array, dict[str, Array]]:
-    world = SwingyEnv.of(rules)
-    state, step = world.step(before, action, Rng.from_key(key))
+    env = SwingyEnv.of(rules)
+    state, step = env.step(before, action, Rng.from_key(key))
     info = {name: getattr(step, name) for name in ("final_observation", "terminated", "truncated", "score", "cause")}
     info["gravity"] = unpack(before).gravity
-    return world.observe(state), state, step.reward, step.terminated, step.truncated, info
+    return env.observe(state), state, step.reward, step.terminated, step.truncated, info

@@ -10,9 +10,11 @@ from jax import Array
 from swingy_jax.core.errors import whole_number
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.xla import repeat, tuned_jit
+from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.envs.swingy.vec_env import SwingyEnv, VecEnv, with_history
+from swingy_jax.envs.swingy.vec_env import SwingyEnv
+from swingy_jax.envs.wrappers import with_history
 
 MAX_GAMES, MAX_TICKS = 2**24, 2**31 - 1
 
@@ -45,16 +47,16 @@ def rollout(
 
 
 @functools.partial(tuned_jit, static_argnames="games")
-def _rollout(world: VecEnv, policy: Policy, key: Array, games: int, ticks: Array) -> Totals:
+def _rollout(env: VecEnv, policy: Policy, key: Array, games: int, ticks: Array) -> Totals:
     rng = Rng.from_key(key)
 
     def play(tick: Array, carry: tuple[Any, Totals]) -> tuple[Any, Totals]:
         state, (trees, deaths) = carry
-        action = policy(world.observe(state))
-        state, step = world.step(state, action, rng.at(Purpose.EVALUATION).at(tick).spread(games))
+        action = policy(env.observe(state))
+        state, step = env.step(state, action, rng.at(Purpose.EVALUATION).at(tick).spread(games))
         counted = step.terminated | step.truncated | (tick == ticks - 1)
         return state, Totals(trees + counted * step.score, deaths + step.terminated)
 
-    state = world.reset(rng.at(Purpose.FIRST_GAMES).spread(games))
+    state = env.reset(rng.at(Purpose.FIRST_GAMES).spread(games))
     zeros = jnp.zeros(games, jnp.int32)
     return repeat(ticks, play, (state, Totals(zeros, zeros)))[1]
