@@ -3,7 +3,9 @@
 import contextlib
 import csv
 import io
+import itertools
 import os
+import re
 import uuid
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -52,12 +54,29 @@ def save_arrays(path: Path, arrays: Mapping[str, Any], compressed: bool = True) 
                 np.save(member, array, allow_pickle=False)
 
 
+def claim_folder(parent: Path, name: str) -> Path:
+    """Make the next free `parent`/NAME-N. Making it is what claims it, so two processes never get the same."""
+    stem = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[:60] or "run"
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            with contextlib.suppress(FileExistsError):
+                (path := parent / f"{stem}-{number}").mkdir()
+                break
+    except OSError as error:
+        raise SwingyError(f"can't create a folder in {parent}: {error.strerror}") from None
+    return path
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("SWINGY_CACHE") or platformdirs.user_cache_dir("swingy-jax"))
 
 
 def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+    It starts with a byte-order mark, without which Excel doesn't read UTF-8.
+    """
 
     def cell(value: Any) -> Any:
         return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
@@ -66,4 +85,4 @@ def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
     writer = csv.DictWriter(text, list(dict.fromkeys(name for row in rows for name in row)), lineterminator="\n")
     writer.writeheader()
     writer.writerows({name: cell(value) for name, value in row.items()} for row in rows)
-    return text.getvalue()
+    return "\ufeff" + text.getvalue()

@@ -54,7 +54,7 @@ def stopped(stop_after):
 
 
 def test_a_folder_holds_what_it_promises_and_its_config_trains_the_same_run(small_run):
-    with (small_run.path / "summary.csv").open() as file:
+    with (small_run.path / "summary.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert [(row["variant"], row["seed"], row["games"], row["max_score"]) for row in rows] == [
         ("first-100", seed, "100", "50") for seed in "34"
