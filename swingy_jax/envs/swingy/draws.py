@@ -10,7 +10,7 @@ from jax import Array
 from swingy_jax.core.indexing import read
 from swingy_jax.core.rng import Purpose, Rng, below
 from swingy_jax.envs.swingy import rules as game_rules
-from swingy_jax.envs.swingy.rules import LAST_OBSERVED_AGE, LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Rules
+from swingy_jax.envs.swingy.rules import LATE_TREE_CHANCE, Draws, Game, Rules
 
 JUMP_SPEEDS = 128
 _COLUMN = 2**32 // JUMP_SPEEDS
@@ -67,6 +67,6 @@ def draw_tick(rules: Rules, table: Array | np.ndarray, game: Game, rng: Rng) -> 
     tree has not been seen yet. Two ticks of lateness are all that one tick can tell apart.
     """
     gap_bot, leftover = _draw_gap(rules, rng.bits(Purpose.TREE))
-    earliest = jnp.where(game.age > LAST_OBSERVED_AGE, game.age + 1, MIN_SPACING)
+    earliest = game_rules.earliest_spacing(game.age)
     late = sum(leftover < np.uint32(round(LATE_TREE_CHANCE**ticks * 2**32)) for ticks in (1, 2))
     return Draws(draw_jump(table, rng.bits(Purpose.JUMP)), gap_bot, earliest + late)

@@ -10,7 +10,7 @@ from enum import IntEnum
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
-from swingy_jax.core.errors import SwingyError, unknown
+from swingy_jax.core.errors import SwingyError, checked_number, unknown
 
 Number = Any
 """A Python number, or an array with one for each game."""
@@ -82,8 +82,13 @@ class Rules:
             object.__setattr__(self, name, _checked(name, getattr(self, name)))
 
     @classmethod
-    def of(cls, changes: Mapping[str, Any]) -> Self:
-        return cls().replace(**changes)
+    def of(cls, rules: "Rules | Mapping[str, Any] | None") -> "Rules":
+        """`rules` itself, or the course's with the changes that a dict names."""
+        if isinstance(rules, Rules):
+            return rules
+        if not isinstance(rules, Mapping | None):
+            raise SwingyError(f"rules must be an sj.Rules, or a dict such as {{'gap': 150}}, not {rules!r:.60}")
+        return cls().replace(**(rules or {}))
 
     def replace(self, **changes: Any) -> Self:
         for name in changes.keys() - LIMITS.keys():
@@ -99,12 +104,7 @@ class Rules:
 def _checked(name: str, value: Any) -> Any:
     if not isinstance(value, Real | str):  # traced, or a placeholder that JAX puts in a pytree
         return value
-    number: Any = value
-    low, high, whole = LIMITS[name]
-    if isinstance(value, str) or not low <= number <= high or (whole and number % 1):
-        kind = "a whole number" if whole else "a number"
-        raise SwingyError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r:.60}")
-    return int(number) if whole else float(number)
+    return checked_number(name, value, *LIMITS[name])
 
 
 class Game(NamedTuple):
@@ -150,6 +150,11 @@ def gap_bottom(gap: Number, place: Number) -> Number:
 def spacing(extra: Number) -> Number:
     """Ticks between two trees, from the first one's geometric draw of extra pixels."""
     return MIN_SPACING + (extra - 1) // TREE_SPEED
+
+
+def earliest_spacing(age: Number) -> Number:
+    """The soonest that the next tree can come after one which is still observed at this age."""
+    return choose(age > LAST_OBSERVED_AGE, age + 1, MIN_SPACING)
 
 
 def fly(game: Game, action: Number, jump: Number) -> Game:
