@@ -9,6 +9,7 @@ import pygame
 from swingy_jax.core.errors import SwingyError, whole_number
 from swingy_jax.envs.swingy.python_game import PythonGame
 from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.viewing.live import recording_of, scene_of
 from swingy_jax.viewing.recordings import check_suffix, render_errors, write
 from swingy_render.recording import SUFFIX
 from swingy_render.scene import TICKS_A_SECOND
@@ -41,13 +42,13 @@ def play(
     finally:
         window.close()
         if out is not None and games:
-            write(max(games, key=lambda game: game.game.score).recording("player"), Path(out))
+            write(recording_of(max(games, key=lambda game: game.game.score), "player"), Path(out))
     return [game.game.score for game in games]
 
 
 def _wait(window: LiveWindow, game: PythonGame, message: str, over: bool = False) -> bool:
     """Show the game as it stands until a key moves on. False if the window is closed instead."""
-    clock, scene = pygame.time.Clock(), game.scene()
+    clock, scene = pygame.time.Clock(), scene_of(game)
     while not window.closed:
         window.show(scene, message)
         keys = set(window.pressed())
@@ -55,7 +56,7 @@ def _wait(window: LiveWindow, game: PythonGame, message: str, over: bool = False
             return True
         if over and pygame.K_s in keys:
             path = next(path for number in range(1, 10**6) if not (path := Path(f"game-{number}{SUFFIX}")).exists())
-            write(game.recording("player"), path)
+            write(recording_of(game, "player"), path)
             message = f"Saved {path}.  ENTER plays again.  ESC quits."
         clock.tick(FRAMES_A_SECOND)
     return False
@@ -66,5 +67,5 @@ def _play(window: LiveWindow, game: PythonGame) -> None:
     while not (game.cause or window.closed):
         game.step(bool(_JUMP_KEYS.intersection(window.pressed())))
         for frame in range(1, frames + 1):
-            window.show(game.scene(share=frame / frames))
+            window.show(scene_of(game, share=frame / frames))
             clock.tick(FRAMES_A_SECOND)
