@@ -3,26 +3,36 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from swingy_jax.core.errors import SwingyError
-from swingy_jax.envs.swingy.python_game import PythonGame
-from swingy_jax.envs.swingy.rules import FIRST_DIST, SCREEN_HEIGHT, SCREEN_WIDTH, TREE_SPEED, Rules, observe
+from swingy_jax.core.errors import SwingyError, whole_number
+from swingy_jax.envs.swingy.callbacks import CallbackGame, State
+from swingy_jax.envs.swingy.luck import SeededLuck
+from swingy_jax.envs.swingy.rules import FIRST_DIST, SCREEN_HEIGHT, SCREEN_WIDTH, TREE_SPEED, Rules
 
 if TYPE_CHECKING:
     from swingy_render.recording import Recording
     from swingy_render.window import LiveWindow
 
-State = dict[str, Any]
 _COURSE_RULES = Rules()
 
 
+def _luck_of(seed: Any) -> SeededLuck:
+    key = seed if isinstance(seed, tuple | list) else (seed, 0)
+    if len(key) != 2:
+        raise SwingyError(f"seed must be a whole number or a pair (seed, game), not {seed!r:.60}")
+    return SeededLuck(*(whole_number("seed", number, 0, 2**53) for number in key))
+
+
 class SwingyMonkey:
-    """One game, played by calling `game_loop` until it returns False. Draws come from `numpy.random`.
+    """One game, played by calling `game_loop` until it returns False. 
+
+    Draws come from `numpy.random`, as in the original. With `seed=(s, k)` the game is instead game k of seed s
+    in a sweep or in grading, whatever else draws; `seed=s` is game 0.
 
     A window opens, and `tick_length` milliseconds pass between ticks, only with `window=True` or when there
     is no `action_callback` and so a person plays. `record` is a file to save the game in when it ends, or
@@ -41,12 +51,13 @@ class SwingyMonkey:
         *,
         window: bool = False,
         record: bool | str | os.PathLike[str] = False,
-        rules: Rules = _COURSE_RULES,
+        rules: Rules | Mapping[str, Any] | None = _COURSE_RULES,
+        seed: int | tuple[int, int] | None = None,
     ) -> None:
         self.sound, self.text, self.tick_length = sound, text, tick_length
         self.action_fn, self.reward_fn = action_callback, reward_callback
-        self._record, self._over = record, False
-        self._solo = PythonGame(rules, np.random, remember=bool(record))
+        self._record = record
+        self._solo = CallbackGame(Rules.of(rules), np.random if seed is None else _luck_of(seed), remember=bool(record))
         self._window = self._open_window() if window or action_callback is None else None
         if not isinstance(record, bool):
             from swingy_jax.viewing.recordings import check_suffix
@@ -73,31 +84,32 @@ class SwingyMonkey:
         self._solo.game = self._solo.game._replace(gravity=Rules(gravities=(gravity,)).gravities[0])
 
     def get_state(self) -> State:
-        solo = self._solo
-        if not solo.spacing:
-            solo.plant()
-        dist, tree_top, tree_bot, vel, top, bot, _ = observe(solo.rules, solo.game)
-        return {
-            "score": solo.game.score,
-            "tree": {"dist": float(dist), "top": tree_top, "bot": tree_bot},
-            "monkey": {"vel": vel, "top": float(top), "bot": float(bot)},
-        }
+        return self._solo.state()
 
     def game_loop(self) -> bool:
         """Play one tick. False once the game has ended."""
-        if self._over:
-            return False
         solo = self._solo
-        solo.plant()
-        pressed = self._window is not None and bool(self._window.pressed())
-        reward = solo.move(pressed if self.action_fn is None else bool(self.action_fn(self.get_state())))
-        if self._window is not None:
-            self._show(self._window)
-        if self.reward_fn is not None:
-            self.reward_fn(reward)
-        if solo.cause or solo.game.score >= solo.rules.max_trees:
-            self._end()
-        return not self._over
+        if solo.over:
+            return False
+        if self._window is None:
+            solo.tick(self.action_fn, self.reward_fn)
+        else:
+            self._tick_in(self._window)
+        if solo.over and not isinstance(self._record, bool):
+            from swingy_jax.viewing.recordings import write
+
+            write(self.recording(), Path(self._record))
+        return not solo.over
+
+    def _tick_in(self, window: "LiveWindow") -> None:
+        pressed = bool(window.pressed())
+
+        def show_and_reward(reward: float) -> None:
+            self._show(window)
+            if self.reward_fn is not None:
+                self.reward_fn(reward)
+
+        self._solo.tick(self.action_fn or (lambda state: pressed), show_and_reward)
 
     def _show(self, window: "LiveWindow") -> None:
         if window.closed:
@@ -105,15 +117,6 @@ class SwingyMonkey:
             raise SystemExit  # or the caller's loop would open the next game's window at once
         window.show(self._solo.scene(str(self.text or "")))
         time.sleep(self.tick_length / 1000)
-
-    def _end(self) -> None:
-        self._over = True
-        if self.action_fn is not None:
-            self.action_fn(self.get_state())
-        if not isinstance(self._record, bool):
-            from swingy_jax.viewing.recordings import write
-
-            write(self.recording(), Path(self._record))
 
     def recording(self) -> "Recording":
         if not self._record:

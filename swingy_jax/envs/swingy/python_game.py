@@ -1,23 +1,20 @@
-"""One game in plain Python, on the same rules as the JAX game, drawing from NumPy in the original's order."""
+"""One game in plain Python, on the same rules as the JAX game."""
 
 from collections import deque
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from swingy_jax.envs.swingy.luck import Luck, NumpyLuck
 from swingy_jax.envs.swingy.rules import (
     LAST_OBSERVED_AGE,
     MIN_SPACING,
-    SPACING_EXTRA_CHANCE,
     Draws,
     Rules,
     fly,
-    gap_bottom,
-    gap_places,
     judge,
     new_game,
     observe,
-    spacing,
     turn_to_next_tree,
 )
 
@@ -29,12 +26,12 @@ _TICKS_ON_SCREEN = 8
 
 
 class PythonGame:
-    """`random` is a NumPy generator or `numpy.random`. Unless told to `remember`, it keeps only enough to draw."""
+    """`luck` may be a NumPy generator or `numpy.random`. Unless told to `remember`, it keeps only enough to draw."""
 
-    def __init__(self, rules: Rules, random: Any, remember: bool = False) -> None:
-        self.rules, self.random = rules, random
-        self.game = new_game(int(random.choice(rules.gravities)), 0)
-        self.cause = self.ticks = 0
+    def __init__(self, rules: Rules, luck: Luck | Any, remember: bool = False) -> None:
+        self.rules, self.luck = rules, luck if isinstance(luck, Luck) else NumpyLuck(luck)
+        self.game = new_game(self.luck.gravity(rules), 0)
+        self.cause = self.ticks = self.trees = 0
         self.spacing = 0  # ticks from the observed tree to the next; 0 until there is a tree
         self.next_tree: tuple[int, int] | None = None  # its gap and its own spacing, once it has appeared
         self.past: deque[tuple[Any, bool]] = deque(maxlen=None if remember else _TICKS_ON_SCREEN)
@@ -43,8 +40,8 @@ class PythonGame:
         """The start of a tick: a tree that is due appears."""
         if self.game.age != self.spacing or self.next_tree or self.cause:
             return
-        own_spacing = spacing(int(self.random.geometric(SPACING_EXTRA_CHANCE)))
-        gap_bot = gap_bottom(self.rules.gap, int(self.random.random() * gap_places(self.rules.gap)))
+        gap_bot, own_spacing = self.luck.tree(self.rules, self.trees)
+        self.trees += 1
         if self.spacing < MIN_SPACING:
             self.game, self.spacing = self.game._replace(gap_bot=gap_bot), own_spacing
         else:
@@ -59,8 +56,8 @@ class PythonGame:
     def move(self, jump: bool) -> float:
         """The rest of a tick, which gives its reward."""
         self.past.append((self.game, jump))
+        self.game = fly(self.game, jump, self.luck.jump(self.rules, self.ticks) if jump else 0)
         self.ticks += 1
-        self.game = fly(self.game, jump, int(self.random.poisson(self.rules.jump_mean)) if jump else 0)
         reward, self.cause = judge(self.rules, self.game)
         if self.next_tree:
             self._turn()
