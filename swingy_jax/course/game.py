@@ -29,7 +29,7 @@ def _luck_of(seed: Any) -> SeededLuck:
 
 
 class SwingyMonkey:
-    """One game, played by calling `game_loop` until it returns False. 
+    """One game, played by calling `game_loop` until it returns False.
 
     Draws come from `numpy.random`, as in the original. With `seed=(s, k)` the game is instead game k of seed s
     in a sweep or in grading, whatever else draws; `seed=s` is game 0.

@@ -5,6 +5,7 @@ import functools
 import importlib
 import io
 import linecache
+import marshal
 import pickle
 import random
 import site
@@ -55,6 +56,8 @@ class _Freezer(cloudpickle.Pickler):
             return (_shared_generator, tuple(shared)) if shared else (GENERATORS[type(value)], ())
         if isinstance(value, types.ModuleType) and value.__name__ in sys.modules:
             return importlib.import_module, (value.__name__,)
+        if isinstance(value, types.CodeType):  # cloudpickle would drop the file's name, which errors need
+            return marshal.loads, (marshal.dumps(value),)
         if not isinstance(value, type | types.FunctionType):
             return NotImplemented
         self._copy_from(sys.modules.get(value.__module__))

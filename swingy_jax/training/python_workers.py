@@ -53,7 +53,7 @@ def _work(function: Callable[..., Any], task: Any, board: Path, row: int) -> Any
 
 
 class Workers:
-    """Runs `function(task, progress)` for each task. It writes its share done to `progress[0]`, and its ticks to `[1]`."""
+    """Runs `function(task, progress)` for each task. It keeps its share done and its ticks in `progress`."""
 
     def __init__(self, function: Callable[[Any, Any], Any], tasks: Sequence[Any]) -> None:
         self._function, self._waiting = function, deque(enumerate(tasks))
