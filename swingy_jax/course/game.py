@@ -112,16 +112,20 @@ class SwingyMonkey:
         self._solo.tick(self.action_fn or (lambda state: pressed), show_and_reward)
 
     def _show(self, window: "LiveWindow") -> None:
+        from swingy_jax.viewing.live import scene_of
+
         if window.closed:
             window.close()
             raise SystemExit  # or the caller's loop would open the next game's window at once
-        window.show(self._solo.scene(str(self.text or "")))
+        window.show(scene_of(self._solo, str(self.text or "")))
         time.sleep(self.tick_length / 1000)
 
     def recording(self) -> "Recording":
         if not self._record:
             raise SwingyError("this game was not recorded; make it with record=True")
-        return self._solo.recording(str(self.text or ""))
+        from swingy_jax.viewing.live import recording_of
+
+        return recording_of(self._solo, str(self.text or ""))
 
 
 def as_callback(policy: Callable[[Any], Any]) -> Callable[[State], bool]:

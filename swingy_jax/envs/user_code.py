@@ -33,7 +33,7 @@ GENERATORS: dict[type, Any] = {
 @functools.cache
 def _library_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return *(str(Path(folder) / "_")[:-1] for folder in [*folders, Path(__file__).parents[1]]), "<frozen"
+    return *(str(Path(folder) / "_")[:-1] for folder in [*folders, str(Path(__file__).parents[1])]), "<frozen"
 
 
 def is_users(filename: str | None) -> bool:

@@ -114,8 +114,8 @@ class PythonPool:
         for row, (curve, best, played) in self._workers.collect():
             job, evaluations = self.jobs[row], evaluation.count(*played)[None]
             record = {"variant": job.variant, "seed": job.seed, "best": float(best), "diverged": False}
-            record |= {"curve": curve, "evaluations": evaluations}
-            self._finished.append({name: np.array(value) for name, value in record.items()})
+            arrays = {name: np.array(value) for name, value in record.items()}
+            self._finished.append(arrays | {"curve": curve, "evaluations": evaluations})
 
     def take_finished(self) -> list[dict[str, np.ndarray]]:
         finished, self._finished = self._finished, []
