@@ -1,0 +1,88 @@
+"""Gymnasium environments that publish their table `P`, as its toy-text ones do."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import load_env_creator
+from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv
+
+from swingy_jax.core.errors import SwingyError, first_line, unknown
+from swingy_jax.envs import parameters
+from swingy_jax.envs.mdp import DEFAULT_MAX_TICKS, MDP
+
+_HARMLESS_WRAPPERS = {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics"}
+_RESETS = 200
+
+
+def from_name(name: str, env_settings: Mapping[str, Any]) -> MDP:
+    """The table of a registered environment. Its constructor's arguments are its parameters."""
+    if name not in gymnasium.registry:
+        raise SwingyError(unknown("Gymnasium environment", name, gymnasium.registry))
+    known: dict[str, Any] = {}
+    if env_settings:
+        make = gymnasium.spec(name).entry_point
+        known = parameters.defaults_of(_made(name, lambda: make if callable(make) else load_env_creator(make)))
+        known.pop("render_mode", None)
+    return _from_name(name, parameters.checked(name, env_settings, known))
+
+
+@functools.lru_cache(maxsize=64)
+def _from_name(name: str, settings: parameters.Settings) -> MDP:
+    return from_env(_made(name, lambda: gymnasium.make(name, **dict(settings))))
+
+
+def _made(name: str, make: Any) -> Any:
+    try:
+        return make()
+    except Exception as error:  # someone else's code, which may raise anything
+        raise SwingyError(f"Gymnasium can't make {name}: {type(error).__name__}: {first_line(error)}") from error
+
+
+def from_env(env: Any) -> MDP:
+    """The table of an environment, with its start states and its time limit."""
+    inner = env.unwrapped
+    name = inner.spec.id if getattr(inner, "spec", None) else type(inner).__name__
+    if name.startswith("SwingyMonkey"):
+        raise SwingyError("to train on Swingy Monkey leave env out, and give its rules as settings, such as gap=150")
+    if not hasattr(inner, "P"):
+        raise SwingyError(
+            f"{name} publishes no table P, and its Python code can't run inside JAX; "
+            'write env="gymnax:NAME" for a JAX version of it, such as "gymnax:CartPole-v1"'
+        )
+    if getattr(inner, "fickle_passenger", False):
+        raise SwingyError(f"the table of {name} leaves out its fickle passenger; turn fickle_passenger off")
+    limits = []
+    while env is not inner:
+        if type(env).__name__ not in _HARMLESS_WRAPPERS:
+            raise SwingyError(
+                f"the table of {name} leaves out what {type(env).__name__} does; "
+                "remove that wrapper, or change the table and give it to sj.MDP.from_table"
+            )
+        limits += [env._max_episode_steps] if isinstance(env, gymnasium.wrappers.TimeLimit) else []
+        env = env.env
+    limit = min(limits, default=DEFAULT_MAX_TICKS)
+    return MDP.from_table(inner.P, _start(inner, name), max_ticks=limit, name=name, **_picture(inner))
+
+
+def _start(env: Any, name: str) -> Any:
+    if hasattr(env, "initial_state_distrib"):
+        return env.initial_state_distrib
+    starts = {int(env.reset(seed=seed)[0]) for seed in range(_RESETS)}
+    if len(starts) > 1:
+        raise SwingyError(
+            f"{name} starts at random but has no initial_state_distrib; write sj.MDP.from_table(P, start)"
+        )
+    return starts.pop()
+
+
+def _picture(env: Any) -> dict[str, Any]:
+    if isinstance(env, FrozenLakeEnv):
+        return {"grid": [b"".join(row).decode().replace("F", ".") for row in env.desc], "arrows": "←↓→↑"}
+    if isinstance(env, CliffWalkingEnv):
+        letters = np.where(env._cliff, "C", ".")
+        letters[-1, 0], letters[-1, -1] = "S", "G"
+        return {"grid": ["".join(row) for row in letters], "arrows": "↑→↓←"}
+    return {}
