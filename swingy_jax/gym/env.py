@@ -59,17 +59,18 @@ class SwingyMonkeyEnv(gymnasium.Env):
         return self._observe(), reward, died, cut_off, info
 
     def render(self) -> Any:
+        from swingy_jax.viewing.live import scene_of
         from swingy_jax.viewing.recordings import render_errors
         from swingy_render.painter import picture
         from swingy_render.window import LiveWindow
 
         if self.render_mode == "rgb_array":
-            return picture(self._solo.scene(), ("gravity", "cause"))
+            return picture(scene_of(self._solo), ("gravity", "cause"))
         if self.render_mode == "human":
             with render_errors("; use render_mode='rgb_array'"):
                 self._window = self._window or LiveWindow(needs_keys=False)
             self._window.pressed()  # keeps the window answering
-            self._window.show(self._solo.scene())
+            self._window.show(scene_of(self._solo))
             time.sleep(1 / TICKS_A_SECOND)
         return None
 

@@ -35,6 +35,7 @@ def solve(
         return optimal.solve(rules, gravity=gravity, gamma=gamma, method=method, **changes)
     if rules is not None or gravity is not None:
         raise SwingyError("rules and gravity are Swingy Monkey's, so they can't be given with another env")
+    changes.pop("progress", None)  # a finite world is solved at once
     max_ticks = changes.pop("max_ticks", None)
     parameters = {name.removeprefix("env."): value for name, value in changes.items()}
     return solve_finite(env, gamma, method, parameters, max_ticks)
