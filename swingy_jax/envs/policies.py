@@ -1,17 +1,24 @@
 """Policies as pytrees, so that compiled loops take them as arguments."""
 
+import contextlib
 import dataclasses
+import functools
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.envs.checking import ImpureError, check_batched
 from swingy_jax.envs.interface import VecEnv
-from swingy_jax.envs.swingy.rules import OBSERVATION_FIELDS, Rules
+from swingy_jax.envs.swingy.callbacks import state_of
+from swingy_jax.envs.swingy.python_player import PythonPlayer, course_object
+from swingy_jax.envs.swingy.rules import Game, Rules, new_game, observe
+from swingy_jax.envs.user_code import Frozen, label_of, seeded
 
 PolicyFunction = Callable[[Array], Array]
 
@@ -60,17 +67,69 @@ class _Traced(Policy):
         return self.trace.run(self.captured, observations)
 
 
-def as_policy(function: PolicyFunction, games: int) -> Policy:
-    """A `Policy` for batches of `games` observations.
+@functools.cache
+def _varied_observations() -> np.ndarray:
+    low, high = Game(1, 0, 0, 11, 0, -25), Game(5, 2, 25, 141, 344, 25)
+    games = Game(*np.random.default_rng(0).integers(low, high, (32, len(low))).T)
+    return np.stack(observe(Rules(), games), axis=-1).astype(np.float32)
+
+
+class _WatchedState(dict[str, Any]):
+    read = False
+
+    def __getitem__(self, key: Any) -> Any:
+        self.read |= isinstance(key, str)
+        return super().__getitem__(key)
+
+
+def plays_as_python(player: Any) -> bool:
+    """Whether this is a course object or a callback on the course's state, and not a function of observations."""
+    if isinstance(player, PythonPlayer) or course_object(player) is not None:
+        return True
+    if isinstance(player, Policy) or not callable(player):
+        return False
+    state = _WatchedState(state_of(Rules(), new_game(1, 100)))
+    with seeded(0):
+        with contextlib.suppress(Exception):  # what can't be copied may still be a policy
+            player = Frozen(player, "").copy()
+        try:
+            player(state)
+        except Exception:
+            return state.read
+    if not state.read:  # it can still be compiled, if its answer never changes
+        with contextlib.suppress(SwingyError):
+            check_batched(player, _varied_observations(), "")
+            return False
+    return True
+
+
+def _check(function: Any, observations: np.ndarray, swingy: bool) -> None:
+    name = function.name if isinstance(function, PythonPlayer) else label_of(function)
+    if swingy and plays_as_python(function):
+        raise SwingyError(
+            f"{name} is plain Python, which can't be compiled for rollout, follow or exact evaluation; "
+            "play it with sj.evaluate, or write a function of observations with jax.numpy"
+        )
+    if not callable(function):
+        raise SwingyError(f"a policy is a function from observations to actions, not {function!r:.60}")
+    try:
+        check_batched(function, observations, f"the policy {name}")
+    except ImpureError as error:
+        raise SwingyError(f"{error}" + ", or be a callback on the course's state dict" * swingy) from None
+
+
+def as_policy(function: PolicyFunction, games: int, observations: np.ndarray | None = None) -> Policy:
+    """A `Policy` for batches of `games` observations. For another environment, give a sample of its `observations`.
 
     A plain function is traced anew on each call. Were it only a static argument of `jit`, it would go on
     playing with the old value of a global or a captured array that its owner has since changed.
     """
     if isinstance(function, Policy):
         return function
-    if not callable(function):
-        raise SwingyError(f"a policy is a function from observations to actions, not {function!r}")
-    batch = jax.ShapeDtypeStruct((games, len(OBSERVATION_FIELDS)), jnp.float32)
+    swingy = observations is None
+    sample = _varied_observations() if observations is None else np.asarray(observations)
+    _check(function, sample, swingy)
+    batch = jax.ShapeDtypeStruct((games, *sample.shape[1:]), sample.dtype)
     closed = jax.make_jaxpr(lambda observations: jnp.asarray(function(observations)))(batch)
     if (shape := closed.out_avals[0].shape) not in ((), (games,)):
         raise SwingyError(f"the policy gave shape {shape} for observations of shape {batch.shape}, not ({games},)")
@@ -78,8 +137,13 @@ def as_policy(function: PolicyFunction, games: int) -> Policy:
 
     def run(captured: list[Any], observations: Array) -> Array:
         (actions,) = jax.core.eval_jaxpr(jaxpr, captured, observations)
-        return jnp.broadcast_to(actions != 0, (games,)).astype(jnp.int32)
+        return jnp.broadcast_to(actions != 0 if swingy else actions, (games,)).astype(jnp.int32)
 
     shapes = [jax.ShapeDtypeStruct(value.shape, value.dtype) for value in closed.consts]
     digest = hashlib.sha256(jax.jit(run).lower(shapes, batch).as_text().encode()).digest()
     return _Traced(list(closed.consts), _Trace(id(function), digest, function, run))
+
+
+def rules_for(own: Rules, asked: Rules | Mapping[str, Any] | None) -> Rules:
+    """The rules to play under. A dict changes only those of a player's `own` that it names."""
+    return own.replace(**(asked or {})) if isinstance(asked, Mapping | None) else Rules.of(asked)

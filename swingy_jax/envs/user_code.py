@@ -13,7 +13,8 @@ import sys
 import sysconfig
 import traceback
 import types
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -45,10 +46,31 @@ def _shared_generator(module: str) -> Any:
     return importlib.import_module(module).random.__self__
 
 
+@functools.lru_cache(maxsize=256)
+def _never_changes(kind: type) -> bool:
+    homes = ("jax.", "jaxlib.", "swingy_jax.envs.policies.")
+    return any(f"{base.__module__}.".startswith(homes) for base in kind.__mro__)
+
+
+class _Thawer(pickle.Unpickler):
+    shared: list[Any]
+
+    def persistent_load(self, number: int) -> Any:
+        return self.shared[number]
+
+
 class _Freezer(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO, undo: contextlib.ExitStack) -> None:
         super().__init__(file)
-        self.undo = undo
+        self.undo, self.shared = undo, list[Any]()
+
+    def persistent_id(self, value: Any) -> int | None:
+        """JAX's arrays and compiled functions, and our policies, never change; a copy would be compiled again."""
+        kind: type = type(value)
+        if not _never_changes(kind):
+            return None
+        self.shared.append(value)
+        return len(self.shared) - 1
 
     def reducer_override(self, value: Any) -> Any:
         if type(value) in GENERATORS:
@@ -83,16 +105,18 @@ class Frozen:
     def __init__(self, value: Any, name: str) -> None:
         file = io.BytesIO()
         try:
-            with contextlib.ExitStack() as undo:
-                _Freezer(file, undo).dump(value)
+            with contextlib.ExitStack() as undo, warnings.catch_warnings(action="ignore"):
+                (freezer := _Freezer(file, undo)).dump(value)
         except (TypeError, pickle.PicklingError, AttributeError, RuntimeError) as error:
             raise SwingyError(
                 f"{name} is played on a copy, and holds something that can't be copied: {error}"
             ) from None
-        self._pickled = file.getvalue()
+        self._pickled, self._shared = file.getvalue(), freezer.shared
 
     def copy(self) -> Any:
-        return pickle.loads(self._pickled)
+        thawer = _Thawer(io.BytesIO(self._pickled))
+        thawer.shared = self._shared
+        return thawer.load()
 
 
 def label_of(value: Any) -> str:
@@ -100,8 +124,11 @@ def label_of(value: Any) -> str:
 
 
 @contextlib.contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed NumPy's and Python's shared generators, and any that is made with no seed. They are put back afterwards."""
+def seeded(seed: int) -> Iterator[Callable[[int], int]]:
+    """Seed NumPy's and Python's shared generators, and any that is made with no seed. They are put back afterwards.
+
+    It yields the source of the missing seeds.
+    """
     bit_generator: Any = np.random.bit_generator
     numpy_state, python_state = np.random.get_state(legacy=False), random.getstate()
     seed_of_python, entropy_of_numpy = random.Random.seed, bit_generator.randbits
@@ -114,7 +141,7 @@ def seeded(seed: int) -> Iterator[None]:
     random.seed(seed)
     bit_generator.randbits, random.Random.seed = entropy, seed_python  # type: ignore[method-assign]
     try:
-        yield
+        yield entropy
     finally:
         bit_generator.randbits, random.Random.seed = entropy_of_numpy, seed_of_python  # type: ignore[method-assign]
         np.random.set_state(numpy_state)

@@ -1,6 +1,7 @@
 """The fast path: many games under one policy, keeping totals alone."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -11,7 +12,7 @@ from swingy_jax.core.errors import whole_number
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.xla import repeat, tuned_jit
 from swingy_jax.envs.interface import VecEnv
-from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy
+from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy, rules_for
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
 from swingy_jax.envs.wrappers import with_history
@@ -35,15 +36,21 @@ class Totals(NamedTuple):
 
 
 def rollout(
-    policy: PolicyFunction, key: Array, games: int = 4096, ticks: int = 10_000, rules: Rules | None = None
+    policy: PolicyFunction,
+    key: Array,
+    games: int = 4096,
+    ticks: int = 10_000,
+    rules: Rules | Mapping[str, Any] | None = None,
 ) -> Totals:
     """Play `games` games side by side for `ticks` ticks each. A game that ends is replaced by a new one.
 
     The `rules` are by default those that a learned policy was trained under, with no cap, or else the course's.
+    A dict changes only the rules that it names.
     """
     games, ticks = whole_number("games", games, 1, MAX_GAMES), whole_number("ticks", ticks, 0, MAX_TICKS)
     player = as_policy(policy, games)
-    return _rollout(with_history(SwingyEnv.of(rules or player.rules), player.history), player, key, games, ticks)
+    env = with_history(SwingyEnv.of(rules_for(player.rules, rules)), player.history)
+    return _rollout(env, player, key, games, ticks)
 
 
 @functools.partial(tuned_jit, static_argnames="games")
