@@ -1,7 +1,8 @@
-"""Whatever users name as a player: a run, a run folder, "optimal", or a policy."""
+"""Whatever users name as a player: a run, a run folder, "optimal", a policy, a course object or a callback."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeGuard
 
 import jax
 import numpy as np
@@ -9,31 +10,58 @@ import numpy as np
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Rng
+from swingy_jax.core.waiting import progress_bar
 from swingy_jax.envs.interface import VecEnv
-from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy
-from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy, plays_as_python, rules_for
+from swingy_jax.envs.swingy.callbacks import CallbackGame
+from swingy_jax.envs.swingy.python_player import PythonPlayer, course_object
+from swingy_jax.envs.swingy.rules import NO_CAP, Game, Rules, age_at, observe
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
 from swingy_jax.envs.wrappers import with_history
 from swingy_jax.solver import solve
-from swingy_jax.studies.run import OPTIMAL, RunSource, is_optimal, load_run
+from swingy_jax.studies.python_games import EvaluationLuck
+from swingy_jax.studies.run import OPTIMAL, RunSource, StoredRun, is_optimal, load_run
 from swingy_jax.training import evaluation
 
-PlayerSource = RunSource | PolicyFunction
+PlayerSource = RunSource | PolicyFunction | Any  # or an object with the course's callbacks
 Gravities = int | Sequence[int] | None
 # Training's own evaluations use occasions from 0 up, so these games are new to whoever chose a seed by them.
 _OCCASION = 2**31
+PYTHON_GAMES = 100
+"""Plain Python is a hundred times slower than a compiled policy, so by default it plays fewer games."""
+PYTHON_NOTE = (
+    "Each game was played by a new copy of the Python player, as it stands: if it still explores or learns, "
+    "that is part of its score."
+)
 
 
 class Player(NamedTuple):
     name: str
     seed: int | None
-    function: PolicyFunction
+    function: Any  # a policy, a `PythonPlayer` or a course object
     rules: Rules
 
     @property
     def foreign(self) -> VecEnv | None:
         """The environment that it was trained on, if that isn't this game."""
         return self.function.env if isinstance(self.function, Policy) else None
+
+    @property
+    def python(self) -> bool:
+        """Whether it is played as plain Python, one game at a time."""
+        return isinstance(self.function, PythonPlayer) or course_object(self.function) is not None
+
+    def _as_python(self) -> PythonPlayer:
+        return self.function if isinstance(self.function, PythonPlayer) else PythonPlayer(self.function)
+
+    def _python_games(
+        self, gravity: int, max_trees: int, game_seed: int, numbers: Sequence[int], remember: bool = False
+    ) -> Iterator[CallbackGame]:
+        player, rng = self._as_python(), self._rng(gravity, game_seed)
+        rules = self.rules.replace(gravities=gravity, max_trees=max_trees)
+        for number in map(int, numbers):
+            game = CallbackGame(rules, EvaluationLuck(rules, rng, number), remember)
+            yield player.play(game, (game_seed, self.seed or 0, gravity, number), f"game {number} at gravity {gravity}")
 
     def seat(self, gravity: int, max_trees: int, games: int) -> tuple[VecEnv, Policy]:
         """An environment of one gravity, and the policy for that many games of it."""
@@ -56,6 +84,13 @@ class Player(NamedTuple):
         progress: Callable[[float], Any] = lambda _: None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The scores and causes of death of games 0 to `games` − 1."""
+        if self.python:
+            played = []
+            for game in self._python_games(gravity, max_trees, game_seed, range(games)):
+                played.append((game.game.score, game.cause))
+                progress(1)
+            scores, causes = np.array(played).T
+            return scores, causes
         env, policy = self.seat(gravity, max_trees, evaluation.evaluation_lanes(1, games))
         return evaluation.play_games(env, policy, self._rng(gravity, game_seed), games, progress)
 
@@ -63,7 +98,25 @@ class Player(NamedTuple):
         self, gravity: int, max_trees: int, game_seed: int, number: int
     ) -> tuple[np.ndarray, np.ndarray, int]:
         """One of those games: its observations with the final one, its actions, and its cause of death."""
+        if self.python:
+            (game,) = self._python_games(gravity, max_trees, game_seed, [number], remember=True)
+            states, actions = zip(*game.past, strict=True)
+            seen = [observe(game.rules, state) for state in (*states, game.game)]
+            return np.array(seen, np.float32), np.array(actions, np.int32), game.cause
         return evaluation.play_one(*self.seat(gravity, max_trees, 1), self._rng(gravity, game_seed), number)
+
+    def actions(self, observations: np.ndarray) -> np.ndarray:
+        """The action for each of [situations, 7] observations, which are from the middle of games at one gravity."""
+        if not self.python:
+            policy = as_policy(self.function, len(observations))
+            if policy.history > 1:
+                raise SwingyError("a map needs a policy of one observation, and this one sees stacked frames")
+            return np.asarray(policy(jax.numpy.asarray(observations, np.float32)))
+        rows = observations.astype(int).tolist()
+        situations = [Game(gravity, 1, age_at(dist), gap, bot, vel) for dist, _, gap, vel, _, bot, gravity in rows]
+        rules = self.rules.replace(gravities=situations[0].gravity)
+        with progress_bar("asking", "states", situations) as counted:
+            return np.array(self._as_python().actions(rules, counted), np.int32)
 
     def on_swingy(self, to_do: str) -> "Player":
         if self.foreign:
@@ -71,8 +124,9 @@ class Player(NamedTuple):
         return self
 
 
-def _under(rules: Rules, gravity: Gravities) -> Rules:
-    return rules if gravity is None else rules.replace(gravities=gravity)
+def is_run(source: PlayerSource) -> TypeGuard[RunSource]:
+    """Whether `source` is a run or names a run folder."""
+    return isinstance(source, StoredRun | str | os.PathLike) and not is_optimal(source)
 
 
 def players(
@@ -80,23 +134,32 @@ def players(
     seed: int | None,
     variant: str | None,
     gravity: Gravities,
-    rules: Rules | None,
+    rules: Rules | Mapping[str, Any] | None,
     all_seeds: bool = False,
 ) -> Iterator[Player]:
     """The player that `source` names or, for `all_seeds` and no `seed`, each of a variant's."""
-    if is_optimal(source):
-        rules = _under(rules or Rules(), gravity)
-        yield Player(OPTIMAL, None, solve(rules).policy, rules)
-    elif callable(source):
-        own = source.rules if isinstance(source, Policy) else Rules()
-        yield Player(
-            "policy" if isinstance(source, Policy) else plugins.name_of(source),
-            None,
-            source,
-            _under(rules or own, gravity),
-        )
-    else:
+
+    def instead_of(own: Rules) -> Rules:
+        chosen = rules_for(own, rules)
+        return chosen if gravity is None else chosen.replace(gravities=gravity)
+
+    if is_run(source):
         run = load_run(source)
+        name, own = run.variant(variant).name, run.variant(variant).settings.rules.replace(max_trees=NO_CAP)
         seeds = [seed] if seed is not None else None if all_seeds else run.results(variant).sound().seed[:1].tolist()
         for number, policy in run.policies(variant, seeds):
-            yield Player(run.variant(variant).name, number, policy, _under(rules or policy.rules, gravity))
+            yield Player(name, number, policy, instead_of(policy.rules if isinstance(policy, Policy) else own))
+    elif is_optimal(source):
+        yield Player(OPTIMAL, None, solve(instead_of(Rules())).policy, instead_of(Rules()))
+    elif isinstance(source, Policy):
+        yield Player("policy", None, source, instead_of(source.rules))
+    elif plays_as_python(source):
+        player = PythonPlayer(source)
+        yield Player(player.name, None, player, instead_of(Rules()))
+    elif callable(source):
+        yield Player(plugins.name_of(source), None, source, instead_of(Rules()))
+    else:
+        raise SwingyError(
+            "a player is a run, a run folder, 'optimal', a function or an object with action_callback, "
+            f"not {source!r:.60}"
+        )
