@@ -1,17 +1,14 @@
 """One game as a Gymnasium environment, in plain Python: a call into JAX costs more than a whole tick."""
 
-import time
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from swingy_jax.core.errors import SwingyError, unknown
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.swingy.python_game import PythonGame
-from swingy_jax.envs.swingy.rules import OBSERVATION_HIGH, OBSERVATION_LOW, Cause, Rules, observe
-from swingy_render.scene import TICKS_A_SECOND
-
-RENDER_MODES = ["human", "rgb_array"]
+from swingy_jax.envs.swingy.rules import JUMP, OBSERVATION_HIGH, OBSERVATION_LOW, Cause, Rules, observe
+from swingy_jax.gym.screen import METADATA, Screen
 
 
 def spaces() -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discrete]:
@@ -22,14 +19,12 @@ def spaces() -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discrete]:
 class SwingyMonkeyEnv(gymnasium.Env):
     """Keyword arguments change the `Rules`. `info` has the `score`, the `gravity` and any `cause` of death."""
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": TICKS_A_SECOND}  # noqa: RUF012
+    metadata = METADATA
 
     def __init__(self, render_mode: str | None = None, **rules: Any) -> None:
-        if render_mode not in (None, *RENDER_MODES):
-            raise SwingyError(unknown("render mode", render_mode, RENDER_MODES))
         self.render_mode, self.rules = render_mode, Rules.of(rules)
         self.observation_space, self.action_space = spaces()
-        self._window: Any = None
+        self._screen = Screen(render_mode)
 
     def _observe(self) -> np.ndarray:
         if self.render_mode == "human":
@@ -58,23 +53,12 @@ class SwingyMonkeyEnv(gymnasium.Env):
         }
         return self._observe(), reward, died, cut_off, info
 
-    def render(self) -> Any:
-        from swingy_jax.viewing.live import scene_of
-        from swingy_jax.viewing.recordings import render_errors
-        from swingy_render.painter import picture
-        from swingy_render.window import LiveWindow
+    def get_keys_to_action(self) -> dict[tuple[int, ...], int]:
+        """For `gymnasium.utils.play`: the space bar jumps."""
+        return {(ord(" "),): JUMP}
 
-        if self.render_mode == "rgb_array":
-            return picture(scene_of(self._solo), ("gravity", "cause"))
-        if self.render_mode == "human":
-            with render_errors("; use render_mode='rgb_array'"):
-                self._window = self._window or LiveWindow(needs_keys=False)
-            self._window.pressed()  # keeps the window answering
-            self._window.show(scene_of(self._solo))
-            time.sleep(1 / TICKS_A_SECOND)
-        return None
+    def render(self) -> Any:
+        return self._screen.render(self._solo) if self.render_mode else None
 
     def close(self) -> None:
-        if self._window:
-            self._window.close()
-            self._window = None
+        self._screen.close()

@@ -2,8 +2,11 @@ import warnings
 
 import gymnasium
 import numpy as np
+import pygame
 import pytest
 from gymnasium.utils.env_checker import check_env
+from gymnasium.utils.play import play
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import swingy_jax as sj
 from helpers import fixed_rule, python
@@ -66,3 +69,114 @@ def test_the_vector_environment_is_seeded_and_plays_the_single_ones_game():
     assert not np.array_equal(native[0][:50], played(None, 64, 50, seed=1, gravities=1)[0])
     single = played("sync", 16, 3000, gravities=1)
     assert native[2].mean() == pytest.approx(single[2].mean(), rel=0.15)
+
+
+def same_infos(ours, theirs):
+    assert {key for key in ours if ours[key if key[0] == "_" else f"_{key}"].any()} == theirs.keys()
+    for key, value in theirs.items():
+        if key == "final_info":
+            same_infos(ours[key], value)
+        elif key == "final_obs":
+            assert [own is None or own[UNDRAWN].tolist() for own in ours[key]] == [
+                own is None or own[UNDRAWN].tolist() for own in value
+            ]
+        else:
+            assert ours[key].tolist() == [item or 0 for item in value], key
+
+
+UNDRAWN = [0, 3, 4, 5, 6]  # all of an observation but the gap
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize("limit", [7, -1])
+def test_each_reset_mode_matches_gymnasiums_own_vector_environment(mode, limit):
+    """A monkey that only swings has no luck, so both sides play the same games. A reset puts them out of step."""
+    options = {"gravities": 4, "max_episode_steps": limit}
+    ours = gymnasium.make_vec(NAME, 3, autoreset_mode=mode, **options)
+    theirs = SyncVectorEnv([lambda: gymnasium.make(NAME, **options)] * 3, autoreset_mode=mode)
+    assert ours.metadata["autoreset_mode"] == mode
+    ends = 0
+    for envs in (ours, theirs):
+        envs.reset(seed=0)
+    for tick in range(40):
+        own, other = ours.step(np.zeros(3, int)), theirs.step(np.zeros(3, int))
+        assert np.array_equal(own[0][:, UNDRAWN], other[0][:, UNDRAWN])
+        assert all(map(np.array_equal, own[1:4], other[1:4]))
+        same_infos(own[4], other[4])
+        ends += (own[2] | own[3]).sum()
+        mask = (own[2] | own[3]) & (mode == AutoresetMode.DISABLED) | (np.arange(3) + 2 == tick)
+        if mask.any():
+            own, other = (envs.reset(options={"reset_mask": mask})[0] for envs in (ours, theirs))
+            assert np.array_equal(own[:, UNDRAWN], other[:, UNDRAWN])
+    assert ends >= 8
+
+
+def test_a_games_own_seed_decides_its_luck():
+    def first_ticks(seed):
+        envs = gymnasium.make_vec(NAME, 3)
+        envs.reset(seed=seed)
+        return np.stack([envs.step(np.ones(3, int))[0] for _ in range(60)], axis=1)
+
+    counted, listed = first_ticks(5), first_ticks([7, None, 5])
+    assert np.array_equal(counted[[2, 0]], listed[[0, 2]])
+    assert not np.array_equal(counted[0], counted[1])
+    assert not np.array_equal(counted[1], listed[1])
+
+
+def test_scores_in_infos_count_the_trees_and_gymnasiums_wrapper_agrees():
+    envs = gymnasium.make_vec(NAME, 64, autoreset_mode="SameStep", reward_trunk=0, reward_edge=0)
+    envs = gymnasium.wrappers.vector.RecordEpisodeStatistics(envs)
+    seen, total = envs.reset(seed=0)[0], 0
+    for _ in range(200):
+        seen, _, _, _, infos = envs.step(fixed_rule(seen))
+        if "episode" in infos:
+            survived_the_tree = infos["final_info"]["cause"] > sj.Cause.CEILING
+            assert (infos["episode"]["r"] == infos["final_info"]["score"])[survived_the_tree].all()
+            total += infos["final_info"]["score"].sum()
+    assert total > 50
+
+
+def test_the_vector_environment_draws_what_the_single_one_does():
+    """A gap of 390 has its bottom at 1 to 7, so among a few games one has the single game's."""
+    options = {"gravities": 4, "gap": 390, "render_mode": "rgb_array"}
+    single, envs = gymnasium.make(NAME, **options), gymnasium.make_vec(NAME, 16, **options)
+    same = np.flatnonzero(envs.reset(seed=0)[0][:, 2] == single.reset(seed=1)[0][2])[0]
+    for tick in range(12):
+        if tick in (0, 3, 11):
+            assert np.array_equal(envs.render()[same], single.render())
+        if tick < 11:
+            single.step(0), envs.step(np.zeros(16, int))
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda envs: envs.reset(seed=[1]), "a list of 3"),
+        (lambda envs: envs.reset(seed=-1), "from 0 up"),
+        (lambda envs: envs.reset(options={"reset_mask": [0, 2, 1]}), "3 booleans"),
+        (lambda envs: envs.reset(options={"mask": 1}), "reset_mask"),
+        (lambda envs: [envs.step(np.zeros(3)) for _ in range(8)], "game 0 is over"),
+        (lambda envs: gymnasium.make_vec(NAME, autoreset_mode="never"), "autoreset_mode"),
+        (lambda envs: gymnasium.make_vec(NAME, max_episode_steps=0), "max_episode_steps"),
+    ],
+)
+def test_the_vector_environment_refuses_misuse(use, message):
+    envs = gymnasium.make_vec(NAME, 3, autoreset_mode="disabled", gravities=4, max_episode_steps=7)
+    envs.reset()
+    with pytest.raises(sj.SwingyError, match=message):
+        use(envs)
+
+
+def test_gymnasiums_play_jumps_on_the_space_bar(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    actions, keys = [], {2: pygame.KEYDOWN, 3: pygame.KEYUP, 5: pygame.QUIT}
+
+    def on_tick(before, after, action, *_):
+        actions.append(action)
+        if len(actions) in keys:
+            pygame.event.post(pygame.event.Event(keys[len(actions)], key=pygame.K_SPACE))
+
+    env = gymnasium.make(NAME, render_mode="rgb_array")
+    play(env, fps=1000, callback=on_tick)
+    assert actions == [0, 0, 1, 0, 0]
+    assert env.render().any()  # although `play` has shut pygame down
