@@ -47,8 +47,9 @@ def _shared_generator(module: str) -> Any:
 
 
 @functools.lru_cache(maxsize=256)
-def _never_changes(kind: type) -> bool:
-    homes = ("jax.", "jaxlib.", "swingy_jax.envs.policies.")
+def _is_shared(kind: type) -> bool:
+    """JAX's objects and our policies never change, and a copy would be compiled again. Files can't be copied."""
+    homes = ("jax.", "jaxlib.", "swingy_jax.envs.policies.", "_io.", "_thread.", "pygame.time.")
     return any(f"{base.__module__}.".startswith(homes) for base in kind.__mro__)
 
 
@@ -65,9 +66,8 @@ class _Freezer(cloudpickle.Pickler):
         self.undo, self.shared = undo, list[Any]()
 
     def persistent_id(self, value: Any) -> int | None:
-        """JAX's arrays and compiled functions, and our policies, never change; a copy would be compiled again."""
         kind: type = type(value)
-        if not _never_changes(kind):
+        if not _is_shared(kind):
             return None
         self.shared.append(value)
         return len(self.shared) - 1
@@ -112,6 +112,17 @@ class Frozen:
                 f"{name} is played on a copy, and holds something that can't be copied: {error}"
             ) from None
         self._pickled, self._shared = file.getvalue(), freezer.shared
+
+    def portable(self) -> "Frozen":
+        """Itself, if it can be sent to another process."""
+        for value in self._shared:
+            try:
+                cloudpickle.dumps(value)
+            except (TypeError, pickle.PicklingError):
+                raise SwingyError(
+                    f"the learner is sent to other processes, and {value!r:.60} can't be; make it in __init__"
+                ) from None
+        return self
 
     def copy(self) -> Any:
         thawer = _Thawer(io.BytesIO(self._pickled))

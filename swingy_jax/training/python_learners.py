@@ -38,7 +38,7 @@ def is_python_learner(learner: Any) -> bool:
 def check_learner(learner: Any, learner_settings: Mapping[str, Any]) -> None:
     """Refuse what can't be copied to a worker or built with these settings."""
     with seeded(0):
-        PythonPlayer(build(*Frozen((learner, learner_settings), label_of(learner)).copy()))
+        PythonPlayer(build(*Frozen((learner, learner_settings), label_of(learner)).portable().copy()))
 
 
 def _frozen(job: PythonJob) -> Frozen:
