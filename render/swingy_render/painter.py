@@ -10,9 +10,10 @@ import pygame
 from swingy_render import RenderError, art
 from swingy_render.scene import HEIGHT, MONKEY_HEIGHT, MONKEY_WIDTH, TREE_SPEED, TREE_WIDTH, WIDTH, Monkey, Scene, Tree
 
-OVERLAYS = ("values", "action", "gravity", "boxes", "cause")
-DEFAULT_OVERLAYS = ("values", "action", "gravity", "cause")
+OVERLAYS = ("values", "action", "gravity", "boxes", "cause", "mistakes")
+DEFAULT_OVERLAYS = ("values", "action", "gravity", "cause", "mistakes")
 WHITE, YELLOW, RED, PANEL = (255, 255, 255), (255, 216, 74), (255, 60, 60), (18, 40, 30)
+ORANGE = (255, 150, 40)
 GHOST_FURS = [
     (70, 130, 230),
     (226, 84, 150),
@@ -84,6 +85,12 @@ def paint(surface: pygame.Surface, scene: Scene, overlays: Collection[str] = DEF
     if "boxes" in overlays:
         for box in [*boxes, *map(monkey_box, scene.monkeys)]:
             pygame.draw.rect(surface, RED, box, width=1)
+    if scene.remark and "mistakes" in overlays:
+        if scene.remark.fresh:
+            pygame.draw.circle(surface, ORANGE, monkey_box(scene.monkeys[0]).center, 50, width=4)
+        # Out of the monkey's way, and under the panels at the top.
+        height = HEIGHT - 20 if scene.monkeys[0].bot > 50 else 150
+        label(surface, text(scene.remark.words, 22, ORANGE), center=(WIDTH // 2, height))
     _captions(surface, scene, overlays)
 
 
@@ -154,4 +161,9 @@ def picture(scene: Scene, overlays: Collection[str] = DEFAULT_OVERLAYS) -> np.nd
     """[HEIGHT, WIDTH, 3] bytes."""
     surface = pygame.Surface((WIDTH, HEIGHT), depth=32)
     paint(surface, scene, overlays)
-    return np.frombuffer(bytearray(pygame.image.tobytes(surface, "RGB")), np.uint8).reshape(HEIGHT, WIDTH, 3)
+    return pixels(surface)
+
+
+def pixels(surface: pygame.Surface) -> np.ndarray:
+    flat = np.frombuffer(bytearray(pygame.image.tobytes(surface, "RGB")), np.uint8)
+    return flat.reshape(surface.get_height(), surface.get_width(), 3)

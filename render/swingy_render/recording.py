@@ -1,54 +1,27 @@
 """Recordings: one or more monkeys on one course, tick by tick. docs/watching.md describes the file."""
 
 import dataclasses
+import html
 import json
 import os
 import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from swingy_render import RenderError
+from swingy_render.track import BAD_LUCK, CAUSES, COLUMNS, MISTAKE, Marks, Track
 
-FORMAT, KIND, SUFFIX = 1, "swingy-recording", ".swingy"
+__all__ = ["SUFFIX", "Recording", "Track", "load"]
+
+FORMAT, KIND, SUFFIX = 2, "swingy-recording", ".swingy"
 MAX_BYTES = 2**30
-COLUMNS = ("tree_left", "gap_bot", "bot", "vel", "action")
-CAUSES = ("", "floor", "ceiling", "lower trunk", "upper trunk")
-SCORING_LEFT = 151
-"""The score goes up when a tree's left side gets here."""
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class Track:
-    """One game. Row t of `states` is the game after t ticks, with the action then taken (0 in the last row)."""
-
-    label: str
-    gravity: int
-    gap: int
-    cause: str  # one of CAUSES; empty if the game was cut off
-    states: np.ndarray  # [ticks + 1, COLUMNS], int16; the tree is the observed one
-    values: np.ndarray | None = None  # [ticks + 1, 2], float32: of swinging and of jumping
-
-    @property
-    def ticks(self) -> int:
-        return len(self.states) - 1
-
-    @property
-    def scores(self) -> np.ndarray:
-        return np.cumsum(self.column("tree_left") == SCORING_LEFT)
-
-    @property
-    def score(self) -> int:
-        return int(self.scores[-1])
-
-    def column(self, name: str) -> np.ndarray:
-        return self.states[:, COLUMNS.index(name)]
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Recording:
     """The first track is the one that is followed. Any others are drawn as ghosts."""
 
@@ -62,20 +35,32 @@ class Recording:
         if isinstance(file, str | os.PathLike):
             with Path(file).open("wb") as opened:
                 return self.save(opened)
-        tracks = [
-            {name: getattr(track, name) for name in ("label", "gravity", "gap", "cause")} for track in self.tracks
-        ]
+        tracks = [_entry(track) for track in self.tracks]
         arrays = {"header": np.array(json.dumps({"kind": KIND, "format": FORMAT, "tracks": tracks}))}
         for number, track in enumerate(self.tracks):
             arrays[f"states_{number}"] = np.asfortranarray(track.states, np.int16)  # columns compress better than rows
             if track.values is not None:
                 arrays[f"values_{number}"] = track.values.astype(np.float32)
+            if track.marks:
+                arrays[f"prices_{number}"] = track.marks.prices.astype(np.float32)
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
-    def _repr_html_(self) -> str:
-        from swingy_render.export import inline_html
+    def __repr__(self) -> str:
+        lead, ghosts = self.tracks[0], len(self.tracks) - 1
+        company = f", with {ghosts} ghost{'s' * (ghosts > 1)}" * bool(ghosts)
+        return f"Recording{f' of {lead.label}' * bool(lead.label)}{company}: {lead.story}."
 
-        return inline_html(self)
+    def _repr_html_(self) -> str:
+        from swingy_render.export import inline_html  # reading a file needs no pygame
+
+        return f"<figure>{inline_html(self)}<figcaption>{html.escape(repr(self))}</figcaption></figure>"
+
+
+def _entry(track: Track) -> dict[str, Any]:
+    entry = {name: getattr(track, name) for name in ("label", "gravity", "gap", "jump_mean", "cause")}
+    if track.marks:
+        entry["review"] = {name: getattr(track.marks, name) for name in ("stake", "verdict", "lost_at")}
+    return entry
 
 
 def load(path: str | os.PathLike[str]) -> Recording:
@@ -87,10 +72,11 @@ def load(path: str | os.PathLike[str]) -> Recording:
             header = json.loads(str(file["header"]))
             if header["kind"] != KIND:
                 raise ValueError("it is another kind of file")
-            if header["format"] != FORMAT:
+            if header["format"] not in range(1, FORMAT + 1):
                 raise RenderError(f"{path} has format {header['format']}, and this version reads {FORMAT}; upgrade")
             tracks = [
-                _track(entry, file[f"states_{n}"], file.get(f"values_{n}")) for n, entry in enumerate(header["tracks"])
+                _track(entry, file[f"states_{n}"], file.get(f"values_{n}"), file.get(f"prices_{n}"))
+                for n, entry in enumerate(header["tracks"])
             ]
         if not tracks:
             raise ValueError("it has no games")
@@ -113,7 +99,7 @@ def load(path: str | os.PathLike[str]) -> Recording:
         raise RenderError(f"{path} is damaged, or is not a recording ({error})") from None
 
 
-def _track(entry: dict, states: np.ndarray, values: np.ndarray | None) -> Track:
+def _track(entry: dict, states: np.ndarray, values: np.ndarray | None, prices: np.ndarray | None) -> Track:
     if (
         states.dtype != np.int16
         or states.shape[1:] != (len(COLUMNS),)
@@ -123,4 +109,17 @@ def _track(entry: dict, states: np.ndarray, values: np.ndarray | None) -> Track:
         raise ValueError("a game is malformed")
     if values is not None and (values.dtype != np.float32 or values.shape != (len(states), 2)):
         raise ValueError("a game's values are malformed")
-    return Track(str(entry["label"]), int(entry["gravity"]), int(entry["gap"]), entry["cause"], states, values)
+    jump_mean = None if entry.get("jump_mean") is None else float(entry["jump_mean"])
+    marks = None if prices is None else _marks(entry["review"], prices, len(states) - 1)
+    return Track(
+        str(entry["label"]), int(entry["gravity"]), int(entry["gap"]), entry["cause"], states, values, jump_mean, marks
+    )
+
+
+def _marks(entry: dict, prices: np.ndarray, ticks: int) -> Marks:
+    marks = Marks(prices, float(entry["stake"]), entry["verdict"], entry["lost_at"])
+    lost = marks.verdict in (MISTAKE, BAD_LUCK) and type(marks.lost_at) is int and 0 <= marks.lost_at < ticks
+    sound = prices.dtype == np.float32 and prices.shape == (ticks,) and np.isfinite(prices).all() and marks.stake > 0
+    if not (sound and (lost or (marks.verdict, marks.lost_at) == ("", None))):
+        raise ValueError("a game's review is malformed")
+    return marks

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swingy_render import RenderError
-from swingy_render.recording import Recording, Track
+from swingy_render.track import BAD_LUCK, Track, Tracks
 
 WIDTH, HEIGHT = 600, 400
 MONKEY_LEFT, MONKEY_WIDTH, MONKEY_HEIGHT = 269, 62, 57
@@ -15,6 +15,7 @@ TICKS_A_SECOND = 10
 # A passed tree is no longer the observed one for its last few ticks on the screen.
 _LINGER = math.ceil(TREE_WIDTH / TREE_SPEED)
 _FADE_TICKS = 16
+_REMARK_TICKS, _TICKS_BEFORE_A_MARK = 6, 10
 
 
 class Tree(NamedTuple):
@@ -35,19 +36,33 @@ class Monkey(NamedTuple):
     values: tuple[float, float] | None
 
 
+class Remark(NamedTuple):
+    """What a review says of the first monkey's latest marked tick."""
+
+    words: str
+    fresh: bool  # whether that is this very tick
+
+
 class Scene(NamedTuple):
     time: float  # in ticks
     trees: list[Tree]
     monkeys: list[Monkey]
+    remark: Remark | None = None
 
 
 class Film:
     """A recording, ready to give its scene at any time, between ticks too, without reading what came before."""
 
-    def __init__(self, recording: Recording) -> None:
-        self.tracks, self.ticks = recording.tracks, recording.ticks
+    def __init__(self, recording: Tracks) -> None:
+        self.tracks = recording.tracks
         self.scores = [track.scores for track in self.tracks]
         self.course = max(self.tracks, key=lambda track: track.ticks)
+        self.ticks, self.marks = self.course.ticks, self.tracks[0].marks
+        self._risks = self.marks.risks if self.marks else np.zeros(0)
+        self.marked = self.marks.mistakes if self.marks else np.zeros(0, int)
+        """The ticks of the first monkey's mistakes, and the one that lost its game."""
+        if self.marks and self.marks.lost_at is not None:
+            self.marked = np.union1d(self.marked, [self.marks.lost_at])
 
     def stretch(self, start: int, ticks: int | None = None) -> range:
         """Up to `ticks` ticks from `start`, which counts from the end if it is negative."""
@@ -58,10 +73,39 @@ class Film:
         start = max(self.ticks + start, 0) if start < 0 else start
         return range(start, (self.ticks if ticks is None else min(start + ticks, self.ticks)) + 1)
 
+    def highlights(self, start: int, ticks: int | None) -> list[int]:
+        """The marked ticks from `start` on, each with the moments around it: the gravest that fit into `ticks`."""
+        marked = self.marked[self.marked >= self.stretch(start, ticks).start]
+        if not (self.marks and len(marked)):
+            raise RenderError(f"this game has no mistakes to show{f' from tick {start:,} on' * bool(start)}")
+        lost_at = self.marks.lost_at
+        gravest = marked[np.lexsort((-self._risks[marked], marked != lost_at))].tolist()
+        shown = {gravest[0]}
+        for tick in gravest:
+            last = self.tracks[0].ticks if tick == lost_at else min(tick + _REMARK_TICKS, self.ticks)
+            more = set(range(max(tick - _TICKS_BEFORE_A_MARK, 0), last + 1)) - shown
+            if ticks is not None and len(shown) + len(more) > ticks + 1:
+                break
+            shown |= more
+        return sorted(shown)
+
     def scene(self, time: float) -> Scene:
         time = min(max(time, 0), self.ticks)
         monkeys = [self._monkey(track, scores, time) for track, scores in zip(self.tracks, self.scores, strict=True)]
-        return Scene(time, self._trees(time), monkeys)
+        return Scene(time, self._trees(time), monkeys, self._remark(int(time)))
+
+    def _remark(self, now: int) -> Remark | None:
+        latest = np.searchsorted(self.marked, now, "right") - 1
+        if not self.marks or latest < 0 or (tick := int(self.marked[latest])) < now - _REMARK_TICKS:
+            return None
+        jumped, lost = self.tracks[0].column("action")[tick], tick == self.marks.lost_at
+        if lost and self.marks.verdict == BAD_LUCK:
+            words = f"lost the game by bad luck, {'in the speed of this jump' if jumped else 'in the next tree'}"
+        else:
+            risk = 100 * self._risks[tick]
+            words = f"{'jumping' if jumped else 'not jumping'} {'lost the game, adding' if lost else 'added'}"
+            words += f" {risk:.{3 if risk >= 10 else 2}g}% to the chance of death"
+        return Remark(f"Tick {tick:,}: {words}", tick == now)
 
     def _trees(self, time: float) -> list[Tree]:
         latest, trees = math.ceil(time), {}

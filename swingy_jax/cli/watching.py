@@ -1,4 +1,4 @@
-"""`swingy replay` and `play`."""
+"""`swingy replay`, `review`, `map` and `play`."""
 
 from pathlib import Path
 from typing import Any
@@ -6,7 +6,31 @@ from typing import Any
 import click
 
 import swingy_jax as sj
-from swingy_jax.cli.common import WHOLE, given, player_options, rule_options, start_jax, with_rules
+from swingy_jax.cli.common import (
+    WHOLE,
+    given,
+    json_option,
+    options,
+    player_options,
+    print_json,
+    rule_options,
+    start_jax,
+    with_rules,
+)
+
+_game_options = options(
+    click.option("--max-trees", type=WHOLE, help="Cut a game off at this score.  [default: 100]"),
+    click.option("--game-seed", type=WHOLE, help="Play other games.  [default: 0]"),
+)
+_full_screen = click.option("--full-screen", is_flag=True, help="Fill the screen. F or F11 changes that later.")
+
+
+def _arguments(source: str, values: dict[str, Any]) -> dict[str, Any]:
+    """A recording knows its rules, except that an old one may need to be told its jump_mean."""
+    if not Path(source).is_file():
+        return with_rules(source, values)
+    rules = given({name: values.pop(name) for name in ("gap", "jump_mean")})
+    return given(values | {"rules": rules or None})
 
 
 @click.command()
@@ -22,20 +46,58 @@ from swingy_jax.cli.common import WHOLE, given, player_options, rule_options, st
 @click.option("--gravity", type=WHOLE, help="[default: the lowest]")
 @click.option("--ghosts", multiple=True, help="Add seeds, variants, stages, optimal or another run; may be repeated.")
 @click.option("--games", type=WHOLE, help="Fresh games to pick from.  [default: 64]")
-@click.option("--max-trees", type=WHOLE, help="Cut a game off at this score.  [default: 100]")
-@click.option("--game-seed", type=WHOLE, help="Pick from other games.  [default: 0]")
+@click.option("--game", type=WHOLE, help="The game of this number, as `swingy review` lists them.")
+@_game_options
+@click.option("--review", is_flag=True, help="Mark the mistakes, and the tick that lost the game.")
+@click.option("--highlights", is_flag=True, help="As --review, and go straight to them.")
+@_full_screen
 @click.option("--start", type=WHOLE, help="The first tick; a negative one counts from the end.")
 @click.option("--ticks", type=WHOLE, help="How many ticks to export.  [default: 600]")
-@click.option("--overlays", help="Any of values,action,gravity,boxes,cause; or none.  [default: all but boxes]")
+@click.option(
+    "--overlays", help="Any of values,action,gravity,boxes,cause,mistakes; or none.  [default: all but boxes]"
+)
 @rule_options
 @player_options
 def replay(source: str, overlays: str | None, plugins: tuple[Path, ...], **values: Any) -> None:
     """Watch a run folder, `optimal` or a recording, or export it."""
-    if not Path(source).is_file():
+    if not Path(source).is_file() or values["review"] or values["highlights"]:
         start_jax(plugins)
     if overlays is not None:
         values["overlays"] = [name for name in overlays.lower().replace(",", " ").split() if name != "none"]
-    click.echo(sj.replay(source, **with_rules(source, values)))
+    click.echo(sj.replay(source, progress=True, **_arguments(source, values)))
+
+
+@click.command()
+@click.argument("source", metavar="RUN | RECORDING")
+@click.option("--gravity", type=WHOLE, multiple=True, help="A gravity to use; may be repeated.  [default: each]")
+@click.option("--games", type=WHOLE, help="Fresh games at each gravity.  [default: 256]")
+@_game_options
+@rule_options
+@player_options
+@json_option
+def review(source: str, as_json: bool, plugins: tuple[Path, ...], **values: Any) -> None:
+    """Price each action against the optimum, and tell mistakes from bad luck."""
+    start_jax(plugins)
+    found = sj.review(source, progress=True, **_arguments(source, values))
+    if as_json:
+        return print_json(found.to_json())
+    choice = "" if Path(source).is_file() else " --gravity G --game N"
+    click.echo(f"{found}\n\nTo watch, change `review` in this command to `replay --review{choice}`.")
+
+
+@click.command("map")
+@click.argument("run")
+@click.option("--out", type=click.Path(path_type=Path), help="The PNG to write.  [default: map.png]")
+@click.option("--values", is_flag=True, help="Draw the learned values beside the exact ones, instead.")
+@click.option("--gravity", type=WHOLE, help="[default: the lowest]")
+@click.option("--gap-bottom", type=WHOLE, help="The height of the gap's lower edge.  [default: the middle one]")
+@click.option("--velocity", type=WHOLE, help="The monkey's velocity.  [default: -8]")
+@rule_options
+@player_options
+def policy_map(run: str, plugins: tuple[Path, ...], **values: Any) -> None:
+    """Draw where RUN jumps, beside the optimum, with its costly mistakes."""
+    start_jax(plugins)
+    click.echo(f"Wrote {sj.policy_map(run, progress=True, **with_rules(run, values))}")
 
 
 @click.command()
@@ -43,10 +105,11 @@ def replay(source: str, overlays: str | None, plugins: tuple[Path, ...], **value
 @click.option("--gravity", "gravities", type=WHOLE, multiple=True, help="[default: 1 or 4, by chance]")
 @click.option("--seed", type=WHOLE, help="Play a repeatable course.")
 @rule_options
-def play(out: Path | None, seed: int | None, **rules: Any) -> None:
+@_full_screen
+def play(out: Path | None, seed: int | None, full_screen: bool, **rules: Any) -> None:
     """Play with the keyboard."""
-    scores = sj.play(out, rules=sj.Rules.of(given(rules)), seed=seed)
+    scores = sj.play(out, rules=given(rules), seed=seed, full_screen=full_screen)
     click.echo(f"Scores: {', '.join(map(str, scores)) or 'none'}")
 
 
-COMMANDS = (replay, play)
+COMMANDS = (replay, review, policy_map, play)

@@ -98,7 +98,7 @@ class SwingyMonkey:
         if solo.over and not isinstance(self._record, bool):
             from swingy_jax.viewing.recordings import write
 
-            write(self.recording(), Path(self._record))
+            write(self.recording(), Path(self._record), replace=True)
         return not solo.over
 
     def _tick_in(self, window: "LiveWindow") -> None:

@@ -13,6 +13,7 @@ import jax
 import numpy as np
 
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.waiting import progress_bar
 from swingy_jax.solver.problem import Problem
 from swingy_jax.solver.sweep import Value, horizon, sweep
 
@@ -58,7 +59,8 @@ def _settle(
     problem: Problem, follow: Any, chances: np.ndarray, tolerance: float, deadline: float, near: Settled | None
 ) -> Settled:
     worth, start = near.worth if near else _first_guess(problem), (0, *problem.start)
-    with jax.enable_x64():
+    bar = progress_bar(f"{'solving' if follow is None else 'evaluating'} gravity {problem.gravity}", "sweeps")
+    with jax.enable_x64(), bar:
         entry, follow = near.entry if near else jax.device_get(horizon(problem)), jax.device_put(follow)
         for sweeps in range(1, _MOST_SWEEPS + 1):  # noqa: B007
             if time.monotonic() > deadline:
@@ -71,6 +73,8 @@ def _settle(
             elif np.abs(gained).max() <= TOLERANCE:  # nobody reaches the horizon, so its worth is moot
                 worth = 0.0
             residual = float((np.abs(gained - worth * risked) - _ROUNDING * abs(worth) * entry.risk).max())
+            bar.set_postfix_str(f"error {residual:.0e}, going to {tolerance:.0e}", refresh=False)
+            bar.update()
             if residual <= tolerance and abs(worth - used) <= 1e-3 * (abs(worth) + 1):
                 break
         first_tick = np.asarray(jax.device_get(swept.first_tick).total(worth))

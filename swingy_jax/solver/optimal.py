@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -13,69 +13,60 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError, unknown
+from swingy_jax.core.waiting import showing_progress
 from swingy_jax.envs.policies import Policy
-from swingy_jax.envs.swingy.rules import Rules, age_at
+from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.envs.swingy.vec_env import gravity_place
 from swingy_jax.solver.cache import cached
 from swingy_jax.solver.iteration import OutOfTime, Settled, best_value, iterate_policies, settle
-from swingy_jax.solver.problem import AGES, Problem
-from swingy_jax.solver.sweep import action_values_at_gap
+from swingy_jax.solver.problem import Problem
+from swingy_jax.solver.values import ActionValues
 
 METHODS = ("value", "policy")
 _QUICK_TOLERANCE = 2e-3
 
 
-def _locate(problem: Problem, observations: Any) -> tuple[Array, Array, Array]:
-    """The gap's index, the age, and the place on the grid."""
-    dist, _, tree_bot, vel, _, bot, _ = jnp.unstack(jnp.asarray(observations).astype(jnp.int32), axis=-1)
-    gap = jnp.clip(tree_bot - problem.gaps[0], 0, len(problem.gaps) - 1)
-    return gap, jnp.clip(age_at(dist), 0, AGES - 1), problem.place(vel, bot)
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True)
 class Optimum:
     """The solution at one gravity."""
 
     problem: Problem
-    settled: Settled = dataclasses.field(repr=False)
+    method: str
+    settled: Settled = dataclasses.field(repr=False, compare=False)
 
     @property
     def value(self) -> float:
         """The best expected score, or discounted reward, of a new game."""
         return best_value(self.problem, self.settled)
 
-    def action_values(self, observations: Any) -> np.ndarray:
-        """Q*, on a new last axis."""
-        gap, age, place = map(np.asarray, _locate(self.problem, observations))
-        values = np.empty((*gap.shape, 2))
-        with jax.enable_x64():
-            for index in np.unique(gap):
-                table = action_values_at_gap(
-                    self.problem, self.settled.entry, self.settled.worth, self.problem.gaps[index]
-                )
-                here = gap == index
-                values[here] = np.asarray(table).reshape(AGES, -1, 2)[age[here], place[here]]
-        return values
+    @property
+    def action_values(self) -> ActionValues:
+        """Q*, as a function of observations."""
+        return ActionValues(self.problem, self.settled)
 
 
 @jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class OptimalPolicy(Policy):
     """Plays each solved gravity by its own table, and any other by the nearest's."""
 
-    jumps: tuple[Array, ...]
-    first_jumps: Array  # for each gap, while gravity is unknown
+    # The arrays follow from the optima, so those alone are compared and hashed.
+    jumps: tuple[Array, ...] = dataclasses.field(compare=False)
+    first_jumps: Array = dataclasses.field(compare=False)  # for each gap, while gravity is unknown
     optima: tuple[Optimum, ...] = dataclasses.field(metadata={"static": True})
     rules: Rules = dataclasses.field(default=Rules(), metadata={"static": True})
+
+    def __repr__(self) -> str:
+        return f"<The optimal policy at gravity {' and '.join(str(own.problem.gravity) for own in self.optima)}>"
 
     def _place(self, observations: Array) -> Array:
         return gravity_place(tuple(optimum.problem.gravity for optimum in self.optima), observations[..., -1])
 
     def __call__(self, observations: Array) -> Array:
         observations = jnp.asarray(observations)
-        action = self.first_jumps[_locate(self.optima[0].problem, observations)[0]]
+        action = self.first_jumps[self.optima[0].problem.locate(observations)[0]]
         for index, (optimum, table) in enumerate(zip(self.optima, self.jumps, strict=True)):
-            gap, age, place = _locate(optimum.problem, observations)
+            gap, age, place = optimum.problem.locate(observations)
             known = (observations[..., -1] != 0) & (self._place(observations) == index)
             action = jnp.where(known, (table.reshape(len(table), -1)[gap, place] >> age) & 1, action)
         return action
@@ -89,7 +80,7 @@ class OptimalPolicy(Policy):
         return values
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Solution:
     rules: Rules
     gamma: float | None
@@ -120,7 +111,7 @@ class Solution:
             rows.append(row | {"value": optimum.value, "sweeps": optimum.settled.sweeps})
         return rows
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         lines = []
         for row in self.results:
             value = "" if self.gamma is None else f"best discounted reward {row['value']:.5f}, by a policy that makes "
@@ -129,6 +120,9 @@ class Solution:
             lines.append(f"Gravity {row['gravity']}: {value}{score:,.5g} trees per death ({caveat})")
         return "\n".join(lines)
 
+    def _repr_html_(self) -> str:
+        return "".join(f"<p>{line}</p>" for line in repr(self).splitlines())
+
     def to_json(self) -> dict[str, Any]:
         rules = {"jump_mean": self.rules.jump_mean, "gap": self.rules.gap}
         return {**rules, "gamma": self.gamma, "method": self.method, "results": self.results}
@@ -136,9 +130,8 @@ class Solution:
 
 @functools.lru_cache(maxsize=8)
 def _optimum(problem: Problem, method: str) -> Optimum:
-    return Optimum(
-        problem, cached(problem, method, lambda: (settle if method == "value" else iterate_policies)(problem))
-    )
+    find = settle if method == "value" else iterate_policies
+    return Optimum(problem, method, cached(problem, method, lambda: find(problem)))
 
 
 def quick_best_score(gravity: int, rules: Rules, deadline: float) -> float | None:
@@ -150,22 +143,24 @@ def quick_best_score(gravity: int, rules: Rules, deadline: float) -> float | Non
 
 
 def solve(
-    rules: Rules | None = None,
+    rules: Rules | Mapping[str, Any] | None = None,
     *,
     gravity: int | Sequence[int] | None = None,
     gamma: float | None = None,
     method: str = "value",
+    progress: bool = False,
     **changes: Any,
 ) -> Solution:
     """The best expected score at each gravity or, given `gamma`, the best discounted reward.
 
     `method` is "value" or "policy" iteration. Other keyword arguments change the rules, as in `gap=150`.
     """
-    rules = (rules or Rules()).replace(**changes, **({} if gravity is None else {"gravities": gravity}))
+    rules = Rules.of(rules).replace(**changes, **({} if gravity is None else {"gravities": gravity}))
     if method not in METHODS:
         raise SwingyError(unknown("method", method, METHODS))
     if gamma is not None and not (isinstance(gamma, Real) and 0 <= gamma <= 1):
         raise SwingyError(f"gamma must be from 0 to 1, not {gamma!r}")
     gamma = None if gamma is None else float(gamma)
     problems = [Problem.at(value, rules, gamma) for value in sorted(set(rules.gravities))]
-    return Solution(rules, gamma, method, tuple(_optimum(problem, method) for problem in problems))
+    with showing_progress(progress):
+        return Solution(rules, gamma, method, tuple(_optimum(problem, method) for problem in problems))

@@ -13,7 +13,7 @@ from swingy_jax.core.devices import free_device_memory
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.draws import JUMP_SPEEDS, jump_probabilities
-from swingy_jax.envs.swingy.rules import LAST_OBSERVED_AGE, LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Rules
+from swingy_jax.envs.swingy.rules import LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Rules
 
 HEIGHTS = game_rules.SCREEN_HEIGHT - game_rules.MONKEY_HEIGHT + 1
 AGES = 29
@@ -92,10 +92,15 @@ class Problem:
         vel, bot = jnp.meshgrid(self.velocities, jnp.arange(HEIGHTS, dtype=jnp.int32), indexing="ij")
         return Game(*jnp.broadcast_arrays(*map(jnp.int32, (self.gravity, 1, age, gap_bot)), bot, vel))
 
-    def place(self, vel: Array, bot: Array) -> Array:
+    def place(self, vel: Any, bot: Any) -> Any:
         """The index in the flattened grid."""
-        row = jnp.clip(vel - self.velocities[0], 0, len(self.velocities) - 1)
-        return row * HEIGHTS + jnp.clip(bot, 0, HEIGHTS - 1)
+        return (vel - self.velocities[0]).clip(0, len(self.velocities) - 1) * HEIGHTS + bot.clip(0, HEIGHTS - 1)
+
+    def locate(self, observations: Array | np.ndarray) -> tuple[Any, Any, Any]:
+        """The gap's index, the age, and the place on the grid."""
+        dist, tree_bot, vel, bot = (observations[..., field].astype(np.int32) for field in (0, 2, 3, 5))
+        gap = (tree_bot - self.gaps[0]).clip(0, len(self.gaps) - 1)
+        return gap, game_rules.age_at(dist).clip(0, AGES - 1), self.place(vel, bot)
 
 
 @functools.cache
@@ -103,7 +108,7 @@ def onward_probabilities() -> np.ndarray:
     """For a tick from each age: the chances of then observing a new tree of age 0, of age 1, or the same tree."""
     table = np.zeros((AGES, ENTRY_AGES + 1))
     for age in range(AGES):
-        earliest = age + 1 if age > LAST_OBSERVED_AGE else MIN_SPACING
+        earliest = game_rules.earliest_spacing(age)
         for spacing in range(earliest, AGES + 1):
             chance = LATE_TREE_CHANCE ** (spacing - earliest) * (1 - LATE_TREE_CHANCE * (spacing < AGES))
             after = game_rules.turn_to_next_tree(Game(0, 0, age + 1, 0, 0, 0), Draws(0, 0, spacing), died=False)

@@ -132,15 +132,15 @@ def horizon(problem: Problem) -> Value:
     return Value(zeros, zeros)
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def action_values_at_gap(problem: Problem, entry: Value, worth: Array, gap_bot: Array) -> Array:
-    """[ages, velocities, heights, actions] under the best play."""
+@functools.partial(tuned_jit, static_argnums=0)
+def action_values_at_gap(problem: Problem, entry: Value, worth: Array, gap_bot: Array, follow: Array | None) -> Array:
+    """[ages, velocities, heights, actions], with the better action from then on, or else those in `follow`."""
 
     def earlier(stage: _Stage, age: Array) -> tuple[_Stage, Array]:
         later = stage._replace(value=_onward(age, entry, stage.value))
         swing, jump = (value.total(worth) for value in _action_values(problem, age, gap_bot, later.value))
         both = jnp.stack([swing, jnp.broadcast_to(jump, swing.shape)], axis=-1)
-        return _earlier(problem, worth, gap_bot, None, age, later), both
+        return _earlier(problem, worth, gap_bot, follow, age, later), both
 
     last = _Stage(jax.tree.map(lambda part: part[0], entry), jnp.zeros(entry.gain.shape[1:], jnp.int32))
     return jax.lax.scan(earlier, last, jnp.arange(AGES, dtype=jnp.int32), reverse=True)[1]

@@ -18,7 +18,8 @@ def recording_of(game: PythonGame, label: str = "", ticks: int | None = None) ->
     past = list(islice(reversed(game.past), ticks))[::-1]
     observations = np.array([observe(game.rules, state) for state in [*(state for state, _ in past), game.game]])
     actions = np.array([jump for _, jump in past])
-    return Recording([track_of(label, int(game.game.gravity), observations, actions, game.cause)])
+    gravity, jump_mean = int(game.game.gravity), game.rules.jump_mean
+    return Recording([track_of(label, gravity, observations, actions, game.cause, jump_mean=jump_mean)])
 
 
 def scene_of(game: PythonGame, label: str = "", share: float = 1) -> Scene:

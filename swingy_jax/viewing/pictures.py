@@ -1,59 +1,107 @@
 """`policy_map`, and the pictures that a new run folder gets."""
 
+import io
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from matplotlib.figure import Figure
+from PIL import Image
 
 from swingy_jax.analysis import figures
 from swingy_jax.analysis.comparison import Comparison
-from swingy_jax.analysis.policy_map import draw_map
+from swingy_jax.analysis.policy_map import Slice, draw_map, draw_values
 from swingy_jax.analysis.reporting import report
-from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.files import write_bytes
-from swingy_jax.envs.swingy.rules import Rules, gap_bottom, gap_places
-from swingy_jax.studies.players import PlayerSource, players
+from swingy_jax.core.errors import SwingyError, checked_number
+from swingy_jax.core.files import replacing, write_bytes
+from swingy_jax.core.waiting import showing_progress
+from swingy_jax.envs.policies import Policy
+from swingy_jax.solver.optimal import OptimalPolicy
+from swingy_jax.studies.exact_values import discount_of
+from swingy_jax.studies.players import Player
 from swingy_jax.studies.run import StoredRun
+from swingy_jax.viewing.marking import RulesSource
+from swingy_jax.viewing.record import lowest_gravity_player, record, run_of
+from swingy_jax.viewing.recordings import REDRAWABLE, check_redrawable, write
+from swingy_render.export import save_png
 
 _GIF_TICKS = 200
+if TYPE_CHECKING:
+    _SystemPath = Path
+else:
+    _SystemPath = type(Path())  # before Python 3.12, Path itself can't be subclassed
+
+
+class PicturePath(_SystemPath):
+    """A path that a notebook shows as the picture in it."""
+
+    def _repr_png_(self) -> bytes | None:
+        return self.read_bytes() if self.suffix.lower() == ".png" and self.is_file() else None
 
 
 def policy_map(
-    source: PlayerSource,
+    source: Any,
     out: str | os.PathLike[str] = "map.png",
     *,
+    values: bool = False,
     gravity: int | None = None,
     gap_bottom: int | None = None,
     velocity: int = -8,
     seed: int | None = None,
     variant: str | None = None,
-    rules: Rules | None = None,
+    rules: RulesSource = None,
+    gamma: float | None = None,
+    progress: bool = False,
 ) -> Path:
-    """Draw where a player jumps, beside the optimum: by default at the lowest gravity and a middling gap."""
-    path = Path(out)
+    """Draw where a player jumps, beside the optimum: by default at the lowest gravity and a middling gap.
+
+    With `values`, draw its learned values beside the exact ones for `gamma`, which a run knows for itself.
+    """
+    path = PicturePath(out)
     if path.suffix.lower() != ".png":
         raise SwingyError(f"can't write {path}: its name must end in .png")
-    player = next(players(source, seed, variant, gravity, rules)).on_swingy("mapped")
-    bottom = _middle_gap(player.rules) if gap_bottom is None else gap_bottom
-    image = figures.png(
-        lambda: draw_map(player.function, player.name, player.rules, min(player.rules.gravities), bottom, velocity)
-    )
-    write_bytes(path, image or b"")
+    if gamma is not None and not values:
+        raise SwingyError("gamma goes with values=True")
+    check_redrawable(path)
+    with showing_progress(progress):
+        run = run_of(source)
+        player = lowest_gravity_player(run or source, seed, variant, gravity, rules).on_swingy("mapped")
+        states = Slice.of(player.rules, player.rules.gravities[0], gap_bottom, velocity)
+        if values:
+            _save(lambda: _values_map(player, run, states, gamma), path)
+        else:
+            _save(lambda: draw_map(player, states), path)
     return path
 
 
-def _middle_gap(rules: Rules) -> int:
-    return gap_bottom(rules.gap, gap_places(rules.gap) // 2)
+def _values_map(player: Player, run: StoredRun | None, states: Slice, gamma: float | None) -> Figure:
+    policy, variant = player.function, run.variant(player.name) if run else None
+    if gamma is not None:
+        gamma = checked_number("gamma", gamma, 0, 1)
+    elif variant:
+        gamma = discount_of(variant)
+    elif isinstance(policy, OptimalPolicy):
+        gamma = policy.optima[0].problem.gamma
+    elif isinstance(policy, Policy):
+        raise SwingyError("give the gamma that these values were learned with, or the run in place of its policy")
+    return draw_values(player, states, gamma, bool(variant and variant.settings.follow is not None))
 
 
-def illustrate(run: StoredRun, folder: Path) -> None:
+def _save(draw: Callable[[], Figure], path: Path) -> None:
+    with Image.open(io.BytesIO(figures.png(draw) or b"")) as image, replacing(path) as scratch:
+        save_png(image, scratch, REDRAWABLE)
+
+
+def illustrate(run: StoredRun, folder: Path, sweep: bool = False) -> None:
     """A report for a sweep. For a single variant, its learning curve and its first seed's play."""
-    if len(run.variants) > 1:
+    if sweep or len(run.variants) > 1:
         report(run)
+    if len(run.variants) > 1:
         return
     settings = run.variant().settings
     comparison, unit = Comparison([run]), "games" if settings.games else "ticks"
     curve = figures.png(lambda: figures.greedy_curves(comparison) or figures.training_curves(comparison, unit))
     write_bytes(folder / "curve.png", curve or b"")
     if settings.on_swingy and not run.results().diverged.all():
-        from swingy_jax.viewing.replay import replay
-
-        replay(run, folder / "policy.gif", ticks=_GIF_TICKS, games=15, max_trees=30)
+        write(record(run, games=15, max_trees=30), folder / "policy.gif", ticks=_GIF_TICKS, replace=True)

@@ -1,7 +1,10 @@
 """`play`: a person at the keyboard."""
 
+import itertools
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pygame
@@ -19,17 +22,21 @@ _JUMP_KEYS = {pygame.K_SPACE, pygame.K_UP}
 
 
 def play(
-    out: str | os.PathLike[str] | None = None, *, rules: Rules | None = None, seed: int | None = None
+    out: str | os.PathLike[str] | None = None,
+    *,
+    rules: Rules | Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    full_screen: bool = False,
 ) -> list[int]:
     """Play until the window is closed, and return the scores. S saves a game; `out` gets the best one."""
-    rules = rules or Rules()
+    rules = Rules.of(rules)
     if out is not None:
         check_suffix(Path(out))
         if Path(out).exists():
             raise SwingyError(f"{out} already exists")
     random = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0, 2**32 - 1))
     with render_errors():
-        window = LiveWindow(needs_keys=True)
+        window = LiveWindow(needs_keys=True, full_screen=full_screen)
     games: list[PythonGame] = []
     try:
         while not window.closed:
@@ -42,8 +49,22 @@ def play(
     finally:
         window.close()
         if out is not None and games:
-            write(recording_of(max(games, key=lambda game: game.game.score), "player"), Path(out))
+            _keep(max(games, key=lambda game: game.game.score), Path(out))
     return [game.game.score for game in games]
+
+
+def _save(game: PythonGame) -> Path:
+    path = next(path for number in itertools.count(1) if not (path := Path(f"game-{number}{SUFFIX}")).exists())
+    write(recording_of(game, "player"), path)
+    return path
+
+
+def _keep(game: PythonGame, out: Path) -> None:
+    """A person's game can't be played again, so it is saved somewhere, and nothing may draw over it later."""
+    try:
+        write(recording_of(game, "player"), out, redrawable=False)
+    except SwingyError as error:
+        raise SwingyError(f"{error}. Your best game is in {_save(game)} instead") from None
 
 
 def _wait(window: LiveWindow, game: PythonGame, message: str, over: bool = False) -> bool:
@@ -55,9 +76,12 @@ def _wait(window: LiveWindow, game: PythonGame, message: str, over: bool = False
         if keys & ({pygame.K_RETURN} if over else _JUMP_KEYS):
             return True
         if over and pygame.K_s in keys:
-            path = next(path for number in range(1, 10**6) if not (path := Path(f"game-{number}{SUFFIX}")).exists())
-            write(recording_of(game, "player"), path)
-            message = f"Saved {path}.  ENTER plays again.  ESC quits."
+            try:
+                message = f"Saved {_save(game)}.  ENTER plays again.  ESC quits."
+            except SwingyError as error:
+                message = str(error)
+        if pygame.K_f in keys:
+            window.display.toggle_full_screen()
         clock.tick(FRAMES_A_SECOND)
     return False
 

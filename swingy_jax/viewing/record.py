@@ -1,6 +1,7 @@
 """`record`: choosing a game of a player's, and writing down each tick of it."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,112 +9,140 @@ import numpy as np
 
 from swingy_jax.analysis.evaluate import MAX_GAMES
 from swingy_jax.core.errors import SwingyError, unknown, whole_number
-from swingy_jax.envs.policies import Policy, as_policy
+from swingy_jax.core.waiting import progress_bar, showing_progress
+from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.studies.players import Player, PlayerSource, players
-from swingy_jax.studies.run import OPTIMAL, is_optimal, load_run
+from swingy_jax.studies.players import Gravities, Player, is_run, players
+from swingy_jax.studies.run import OPTIMAL, StoredRun, is_optimal, load_run
 from swingy_jax.studies.stages import policy_at
 from swingy_jax.studies.study import MAX_SEED
+from swingy_jax.viewing.marking import RulesSource, with_marks
 from swingy_jax.viewing.recordings import track_of
 from swingy_render.recording import Recording, Track
 
 PICKS, GHOSTS = ("best", "median", "worst"), ("seeds", "variants", "stages", OPTIMAL)
 STAGES = (0.001, 0.01, 0.1)
-MOST_MONKEYS, MOST_RECORDED_TREES = 64, 500_000
+DEFAULT_MAX_TREES, MOST_MONKEYS, MOST_RECORDED_TREES = 100, 64, 500_000
 _CHUNK_TICKS = 1024
 
 
-def _track(player: Player, label: str, gravity: int, max_trees: int, game_seed: int, number: int) -> Track:
+def run_of(source: Any) -> StoredRun | None:
+    """The run that `source` is or names. None for any other player."""
+    return load_run(source) if is_run(source) else None
+
+
+def first_player(source: Any, seed: int | None, variant: str | None, gravity: Gravities, rules: RulesSource) -> Player:
+    """Of a run, by default the first variant's first seed."""
+    if run := run_of(source):
+        source, variant = run, run.variants[0] if variant is None else variant
+    return next(players(source, seed, variant, gravity, rules))
+
+
+def lowest_gravity_player(
+    source: Any, seed: int | None, variant: str | None, gravity: int | None, rules: RulesSource
+) -> Player:
+    """`first_player`, under rules of one gravity."""
+    if is_optimal(source) and gravity is None:
+        gravity = min(Rules.of(rules).gravities)  # so that no other is solved
+    player = first_player(source, seed, variant, gravity, rules)
+    return player._replace(rules=player.rules.replace(gravities=min(player.rules.gravities)))
+
+
+def game_track(
+    player: Player, label: str, gravity: int, max_trees: int, game_seed: int, number: int, values: bool = False
+) -> Track:
     observations, actions, cause = player.trajectory(gravity, max_trees, game_seed, number)
-    policy = as_policy(player.function, 1)
-    latest = observations[:, -1] if policy.history > 1 else observations
-    return track_of(label, gravity, latest, actions, cause, _values(policy, observations))
+    latest = observations[:, -1] if observations.ndim > 2 else observations
+    shown = _values(player.function, observations) if values and isinstance(player.function, Policy) else None
+    return track_of(label, gravity, latest, actions, cause, shown, player.rules.jump_mean)
 
 
 def _values(policy: Policy, observations: np.ndarray) -> np.ndarray | None:
     """In batches of one size, which bounds both memory and compiling."""
     size = min(2 ** len(observations).bit_length(), _CHUNK_TICKS if policy.history > 1 else 2**18)
     padded = np.resize(observations, (-(-len(observations) // size), size, *observations.shape[1:]))
-    batches = [policy.values(batch) for batch in padded]
-    if batches[0] is None or batches[0].shape[-1] != 2:
-        return None
-    return np.concatenate(batches)[: len(observations)]  # type: ignore[arg-type]
+    batches = []
+    for batch in progress_bar("values", "batches", padded):
+        if (values := policy.values(batch)) is None or values.shape[-1] != 2:
+            return None
+        batches.append(np.asarray(values))
+    return np.concatenate(batches)[: len(observations)]
 
 
 def _label(player: Player) -> str:
     return player.name if player.seed is None else f"{player.name}, seed {player.seed}"
 
 
-def _ghosts(kind: Any, source: PlayerSource, variant: str | None, lead: Player) -> Iterator[tuple[str, Player]]:
+def _stages(run: StoredRun, lead: Player) -> Iterator[tuple[str, Player]]:
+    assert lead.seed is not None
+    for share in STAGES:
+        policy = policy_at(run, share, lead.seed, lead.name)
+        yield f"after {100 * share:g}% of training", lead._replace(function=policy)
+
+
+def _ghosts(kind: Any, run: StoredRun | None, lead: Player) -> Iterator[tuple[str, Player]]:
     """Other players, under the leader's rules. `kind` is one of `GHOSTS`, or any player."""
     if not isinstance(kind, str) or kind not in GHOSTS or is_optimal(kind):
         if isinstance(kind, str) and not is_optimal(kind) and not Path(kind).exists():
             raise SwingyError(unknown("ghost", kind, GHOSTS) + " (or give a run folder)")
-        other = next(players(kind, None, None, None, lead.rules))
+        other = first_player(kind, None, None, None, lead.rules)
         yield _label(other), other.on_swingy("replayed")
-        return
-    if is_optimal(source) or callable(source) or lead.seed is None:
+    elif run is None:
         raise SwingyError(f"only a run has {kind} to show as ghosts")
-    run = load_run(source)
-    if kind == "stages":
-        for share in STAGES:
-            yield (
-                f"after {100 * share:g}% of training",
-                lead._replace(function=policy_at(run, share, lead.seed, variant)),
-            )
-    for name in run.variants if kind == "variants" else [variant] * (kind == "seeds"):
-        sound = run.results(name).sound().seed.tolist()
-        if sound and (kind == "seeds" or lead.seed in sound):
-            for other in players(
-                run, lead.seed if kind == "variants" else None, name, None, lead.rules, all_seeds=True
-            ):
-                if (other.name, other.seed) != (lead.name, lead.seed):
-                    yield _label(other), other
+    elif kind == "stages":
+        yield from _stages(run, lead)
+    else:
+        for name in run.variants if kind == "variants" else [lead.name]:
+            sound = run.results(name).sound().seed.tolist()
+            if run.variant(name).settings.on_swingy and lead.seed in sound:
+                team = players(run, lead.seed if kind == "variants" else None, name, None, lead.rules, all_seeds=True)
+                yield from ((_label(other), other) for other in team if other[:2] != lead[:2])
+
+
+def _pick(lead: Player, pick: str, games: int, max_trees: int, game_seed: int) -> int:
+    with progress_bar("choosing a game", "games", total=games) as bar:
+        scores, causes = lead.play(lead.rules.gravities[0], games, max_trees, game_seed, bar.update)
+    return int(np.lexsort((causes == 0, scores))[{"best": -1, "median": games // 2, "worst": 0}[pick]])
 
 
 def record(
-    source: PlayerSource,
+    source: Any,
     *,
-    pick: str = "median",
+    pick: str | None = None,
+    game: int | None = None,
     gravity: int | None = None,
     seed: int | None = None,
     variant: str | None = None,
-    ghosts: Sequence[Any] = (),
+    ghosts: Any = (),
     games: int = 64,
-    max_trees: int = 100,
+    max_trees: int = DEFAULT_MAX_TREES,
     game_seed: int = 0,
-    rules: Rules | None = None,
+    rules: RulesSource = None,
+    review: bool = False,
+    progress: bool = False,
 ) -> Recording:
-    """The best, median or worst of `games` fresh games, by default at the lowest gravity.
+    """The best, median (by default) or worst of `games` fresh games, or the `game` of that number.
 
-    `ghosts` play the same course with the same luck. Each is another player, or one of "seeds", "variants"
-    and "stages" for the run's own. At most 64 monkeys are shown.
+    It is played at the lowest gravity, unless told otherwise. `review` marks its mistakes. `ghosts` play the same
+    course with the same luck. Each is another player, or one of "seeds", "variants" and "stages" for the run's
+    own. At most 64 monkeys are shown.
     """
-    if pick not in PICKS:
-        raise SwingyError(unknown("pick", pick, PICKS))
+    if pick is not None and (pick not in PICKS or game is not None):
+        raise SwingyError("give pick or game, not both" if pick in PICKS else unknown("pick", pick, PICKS))
+    number = None if game is None else whole_number("game", game, 0, MAX_GAMES - 1)
     games, game_seed = (whole_number("games", games, 1, MAX_GAMES), whole_number("game_seed", game_seed, 0, MAX_SEED))
     max_trees = whole_number("max_trees", max_trees, 1, MOST_RECORDED_TREES)
-    if not (is_optimal(source) or callable(source)):
-        source = run = load_run(source)
-        variant = run.variants[0] if variant is None else variant
-    elif is_optimal(source) and gravity is None:
-        gravity = min((rules or Rules()).gravities)  # so that no other is solved
-    lead = next(players(source, seed, variant, gravity, rules)).on_swingy("replayed")
-    gravity = min(lead.rules.gravities)
-    lead = lead._replace(rules=lead.rules.replace(gravities=gravity))
-    scores, causes = lead.play(gravity, games, max_trees, game_seed)
-    ranked = np.lexsort((causes == 0, scores))
-    number = ranked[{"best": -1, "median": games // 2, "worst": 0}[pick]]
-    cast = [(_label(lead), lead)]
-    for kind in [ghosts] if isinstance(ghosts, str) else ghosts:
-        cast += [
-            ghost
-            for _, ghost in zip(range(MOST_MONKEYS - len(cast)), _ghosts(kind, source, variant, lead), strict=False)
+    with showing_progress(progress):
+        run = run_of(source)
+        lead = lowest_gravity_player(run or source, seed, variant, gravity, rules).on_swingy("replayed")
+        kinds = () if ghosts is None else ghosts if isinstance(ghosts, list | tuple | set | Iterator) else [ghosts]
+        others = itertools.chain.from_iterable(_ghosts(kind, run, lead) for kind in kinds)
+        cast = [(_label(lead), lead), *itertools.islice(others, MOST_MONKEYS - 1)]
+        number = _pick(lead, pick or "median", games, max_trees, game_seed) if number is None else number
+        # Every monkey gets the leader's games.
+        course = lead.rules.gravities[0], max_trees, game_seed, number
+        tracks = [
+            game_track(player._replace(seed=lead.seed), label, *course, values=True)
+            for label, player in progress_bar("recording", "monkeys", cast)
         ]
-    # Every monkey gets the leader's games.
-    return Recording(
-        [
-            _track(player._replace(seed=lead.seed), label, gravity, max_trees, game_seed, number)
-            for label, player in cast
-        ]
-    )
+        return with_marks(Recording(tracks)) if review else Recording(tracks)

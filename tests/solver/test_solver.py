@@ -9,10 +9,11 @@ from scipy import stats
 
 import swingy_jax as sj
 from helpers import fixed_rule
-from swingy_jax.analysis.policy_map import mistakes
+from swingy_jax.analysis.policy_map import Slice, mistakes
 from swingy_jax.envs.swingy import rules
 from swingy_jax.solver import cache, exact_score, problem, quick_best_score
 from swingy_jax.solver.problem import Problem
+from swingy_jax.studies.players import Player
 
 # Few gaps and slow jumps make a small problem, which is quick to solve in every way.
 SMALL = sj.Rules(gravities=(2,), gap=110, jump_mean=10)
@@ -75,7 +76,7 @@ def test_discounted_q_star_obeys_bellmans_equation_under_the_plain_rules():
 
 def test_the_optimum_makes_no_mistakes_on_its_own_map_and_the_fixed_rule_does():
     def lost(policy):
-        actions, values, _ = mistakes(policy, SMALL, 2, 100, -8)
+        actions, values, _ = mistakes(Player("", None, policy, SMALL), Slice(SMALL, 2, 100, -8))
         return (values.max(axis=-1) - np.take_along_axis(values, actions[..., None], -1)[..., 0]).max()
 
     assert lost(sj.solve(SMALL).policy) < 1e-4
@@ -83,6 +84,16 @@ def test_the_optimum_makes_no_mistakes_on_its_own_map_and_the_fixed_rule_does():
     assert sj.policy_map(fixed_rule, "map.png", rules=SMALL).read_bytes().startswith(b"\x89PNG")
     with pytest.raises(sj.SwingyError, match="gap's bottom"):
         sj.policy_map(fixed_rule, rules=SMALL, gap_bottom=999)
+
+
+def test_the_optimal_policy_can_be_compiled_compared_and_shown():
+    solution, seen = sj.solve(vars(SMALL)), np.array([[235, 210, 100, -9, 57 + bot, bot, 2] for bot in range(344)])
+    policy = solution.policy
+    assert np.array_equal(jax.jit(policy)(seen), policy(seen))
+    assert 0 < policy(seen).sum() < len(seen)
+    assert policy == sj.load_policy("optimal", rules=SMALL) != sj.solve(SMALL, gamma=0.95).policy
+    assert repr(solution) == str(solution) in solution._repr_html_()
+    assert str(solution).startswith("Gravity 2: ")
 
 
 def test_the_cache_is_by_rules_and_survives_damage_races_and_being_unwritable(tmp_path, monkeypatch):

@@ -11,10 +11,11 @@ from PIL import Image
 
 import swingy_jax as sj
 from helpers import DATA, fixed_rule, python
-from swingy_jax.viewing.recordings import track_of
+from swingy_jax.viewing.recordings import track_of, write
 from swingy_render import RenderError, art, painter
 from swingy_render.recording import Recording, load
 from swingy_render.scene import Film
+from swingy_render.track import Marks
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +64,10 @@ def test_a_passed_tree_stays_until_it_leaves_the_screen(tracks):
 @pytest.mark.parametrize("overlay", painter.OVERLAYS)
 def test_each_overlay_draws_something(tracks, overlay):
     track = dataclasses.replace(
-        tracks[0], values=np.full((len(tracks[0].states), 2), np.nan, np.float32), label="\0猴🐒"
+        tracks[0],
+        values=np.full((len(tracks[0].states), 2), np.nan, np.float32),
+        label="\0猴🐒",
+        marks=Marks(np.ones(tracks[0].ticks), 20),
     )
     scene = Film(Recording([track])).scene(track.ticks if overlay == "cause" else 5)
     assert not np.array_equal(painter.picture(scene, [overlay]), painter.picture(scene, []))
@@ -134,10 +138,10 @@ def test_damaged_foreign_and_future_files_are_refused(tracks):
     Path("text.swingy").write_text("hello")
     np.savez("other.npz", a=1)
     np.savez("pickled.npz", header=np.array([{}]))
-    np.savez("future.npz", header=json.dumps({"kind": "swingy-recording", "format": 2}))
+    np.savez("future.npz", header=json.dumps({"kind": "swingy-recording", "format": 3}))
     for name in ("cut.swingy", "text.swingy", "other.npz", "pickled.npz", "future.npz", "missing.swingy"):
         with pytest.raises(
-            RenderError, match={"fut": "format 2", "mis": "can't read"}.get(name[:3], "damaged, or is not a recording")
+            RenderError, match={"fut": "format 3", "mis": "can't read"}.get(name[:3], "damaged, or is not a recording")
         ):
             load(name)
 
@@ -153,6 +157,44 @@ def test_bad_requests_are_refused_and_leave_no_file(tracks):
     ]:
         with pytest.raises(sj.SwingyError, match=message):
             sj.replay(recording, **options)
+    assert not list(Path().iterdir())
+
+
+def test_one_run_is_a_ghost_and_rules_may_be_a_dict(small_run):
+    for ghosts in (small_run, small_run.path, fixed_rule):
+        recording = sj.record(fixed_rule, ghosts=ghosts, rules={"gap": 180, "jump_mean": 12}, game=0)
+        assert [(track.gap, track.jump_mean) for track in recording.tracks] == [(180, 12)] * 2
+    assert str(recording).startswith(
+        f"Recording of fixed_rule, with 1 ghost: a game of {recording.tracks[0].score} tree"
+    )
+
+
+@pytest.mark.parametrize("name", ["game.swingy", "game.gif", "game.mp4", "game.png"])
+def test_only_our_own_pictures_are_ever_replaced(tracks, name):
+    first, second = Recording(tracks[:1]), Recording(tracks[1:2])
+    for _ in range(2):  # as when a notebook's cell is run again
+        sj.replay(first, name, ticks=1)
+    ours = Path(name).read_bytes()
+    if name != "game.swingy":
+        sj.replay(second, name, ticks=1)
+        assert Path(name).read_bytes() != ours
+        write(first, Path(name), ticks=1, redrawable=False)  # as a person's game is
+    for content in (Path(name).read_bytes(), b"a user's file", b""):
+        Path(name).write_bytes(content)
+        with pytest.raises(sj.SwingyError, match="already"):
+            sj.replay(second, name, ticks=1)
+        assert Path(name).read_bytes() == content
+    assert [path.name for path in Path().iterdir()] == [name]
+
+
+def test_an_interrupted_video_leaves_nothing(tracks, monkeypatch):
+    def interrupted(what, unit, ticks):
+        yield from ticks[:3]
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("swingy_jax.viewing.recordings.progress_bar", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        sj.replay(Recording(tracks[:1]), "game.mp4")
     assert not list(Path().iterdir())
 
 

@@ -1,5 +1,6 @@
 """The window's logic everywhere, and real windows with real key presses where Xvfb and xdotool are installed."""
 
+import dataclasses
 import os
 import shutil
 import subprocess
@@ -14,8 +15,9 @@ from PIL import ImageGrab
 
 from helpers import DATA, SWINGY
 from swingy_render.painter import picture
-from swingy_render.recording import load
+from swingy_render.recording import Recording, load
 from swingy_render.scene import Film
+from swingy_render.track import Marks
 from swingy_render.window import Viewer
 
 GAME = DATA / "format-1" / "game.swingy"
@@ -36,11 +38,24 @@ def test_keys_and_the_timeline():
     assert press(pygame.K_LEFT, pygame.K_LEFT, pygame.K_RIGHT) == 6
     assert press(pygame.K_d) == viewer.film.tracks[0].ticks
     assert press(pygame.K_HOME, pygame.K_LEFT, pygame.K_b, pygame.K_v) == 0
-    assert viewer.overlays == {"boxes", "action", "gravity", "cause"}
+    assert viewer.overlays == {"boxes", "action", "gravity", "cause", "mistakes"}
     viewer.handle(pygame.event.Event(pygame.MOUSEBUTTONDOWN, pos=(300, 414)))
     assert viewer.time == round(viewer.film.ticks / 2)
     viewer.handle(pygame.event.Event(pygame.MOUSEMOTION, pos=(5000, 0)))
     assert viewer.time == viewer.film.ticks
+
+
+def test_keys_jump_to_mistakes_and_to_the_tick_that_lost_the_game():
+    lead = load(GAME).tracks[0]
+    prices = np.zeros(lead.ticks)
+    prices[[10, 20, 40]] = 5, 0.1, 1  # the second adds too little risk to be marked
+    viewer = Viewer(Recording([dataclasses.replace(lead, marks=Marks(prices, 20, "bad luck", 96))]))
+    visited = []
+    for key in "nnnnpppl":
+        viewer.handle(pygame.event.Event(pygame.KEYDOWN, key=ord(key)))
+        visited.append(viewer.time)
+    assert visited == [10, 40, 96, 96, 40, 10, 10, 96]
+    assert viewer.paused
 
 
 class Screen:
@@ -59,10 +74,10 @@ class Screen:
         self.do("mousemove", 300, 200)
 
     def do(self, *words):
-        subprocess.run(["xdotool", *map(str, words)], env=self.environment, check=True)
+        return subprocess.check_output(["xdotool", *map(str, words)], env=self.environment, text=True)
 
-    def grab(self):
-        return np.array(ImageGrab.grab((0, 0, 600, 400), xdisplay=self.name))
+    def grab(self, box=(0, 0, 600, 400)):
+        return np.array(ImageGrab.grab(box, xdisplay=self.name))
 
     @staticmethod
     def wait(condition):
@@ -81,7 +96,7 @@ class Screen:
 def screen():
     if not (shutil.which("Xvfb") and shutil.which("xdotool")):
         pytest.skip("needs Xvfb and xdotool")
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "600x480x24", "-nolisten", "tcp", "-noreset"]
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1400x960x24", "-nolisten", "tcp", "-noreset"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         screen = Screen(f":{server.stdout.readline().strip()}")
         yield screen
@@ -96,6 +111,17 @@ def test_a_real_window_shows_what_its_keys_ask_for(screen):
     screen.do("key", "d", "Left", "Left", "b", "g")
     wanted = picture(film.scene(film.tracks[0].ticks - 2), {"values", "action", "cause", "boxes"})
     screen.wait(lambda: np.array_equal(screen.grab(), wanted))
+
+    def shows_doubled():
+        return np.abs(screen.grab((0, 0, 1200, 800))[::2, ::2] - wanted.astype(int)).mean() < 5
+
+    screen.do("windowsize", screen.do("getmouselocation").split("window:")[1].strip(), 1200, 960)
+    screen.wait(shows_doubled)
+    screen.do("mousemove", 2 * 12, 2 * 420, "click", 1)  # the start of the timeline
+    wanted = picture(film.scene(0), {"values", "action", "cause", "boxes"})
+    screen.wait(shows_doubled)
+    screen.do("key", "f")
+    screen.wait(lambda: screen.grab((1220, 0, 1260, 400)).all() and not screen.grab((0, 0, 100, 400)).any())
     screen.do("key", "q")
     assert screen.finish().startswith("Showed")
 
