@@ -123,7 +123,7 @@ def load_submission(path: str | os.PathLike[str]) -> Submission:
         learner = namespace.get(name)
         if isinstance(learner, type) and hasattr(learner, "action_callback"):
             return Submission(learner, skipped)
-    raise SwingyError(f"{path.name} has no class with an action_callback")
+    raise SwingyError(f"there is no class with an action_callback in {path.name}")
 
 
 def load_learner(path: str | os.PathLike[str]) -> type:

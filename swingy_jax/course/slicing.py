@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 
 from swingy_jax.course.sources import Statement
+from swingy_jax.envs.user_code import names_used
 
 _DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _LOOPS = ast.For | ast.While
@@ -23,13 +24,6 @@ class Step:
     reads: set[str]  # globals, in its functions' bodies too
     assigns_later: set[str]  # globals that its functions assign
     plays: bool
-
-
-def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _instructions(constant)
 
 
 def _simple(node: ast.stmt) -> Iterator[ast.stmt]:
@@ -47,14 +41,11 @@ def steps_of(statement: Statement) -> Iterator[Step]:
     for node in _simple(statement.node):
         with warnings.catch_warnings(action="ignore"):
             code = compile(ast.Module([node], []), statement.filename, "exec", __future__.annotations.compiler_flag)
-        names: dict[str, set[str]] = {}
-        for instruction in _instructions(code):
-            if instruction.opcode in dis.hasname:
-                names.setdefault(instruction.opname, set()).add(instruction.argval)
+        names = names_used(code)
         binds = {step.argval for step in dis.get_instructions(code) if step.opname in ("STORE_NAME", "STORE_GLOBAL")}
-        reads = names.get("LOAD_NAME", set()) | names.get("LOAD_GLOBAL", set())
+        reads = names["LOAD_NAME"] | names["LOAD_GLOBAL"]
         plays = any("game_loop" in used for used in names.values())
-        yield Step(node, code, binds, reads, names.get("STORE_GLOBAL", set()), plays)
+        yield Step(node, code, binds, reads, names["STORE_GLOBAL"], plays)
 
 
 def _root(node: ast.expr) -> str | None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swingy_jax.envs.user_code import is_users
+from swingy_jax.envs.user_code import is_users, names_used
 
 _MOST_VALUES, _MOST_ITEMS, _MOST_BYTES = 5000, 256, 2**20
 
@@ -35,11 +35,13 @@ def _generator_state(value: Any) -> Any:
     return value.getstate() if type(value) is random.Random else None
 
 
-def _names(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _names(constant)
+def _globals_of(function: types.FunctionType) -> list[Any]:
+    """Those that it names, and what it takes from the user's other modules."""
+    names = names_used(function.__code__)
+    named = [function.__globals__.get(name) for name in sorted(names["LOAD_GLOBAL"] | names["STORE_GLOBAL"])]
+    modules = [vars(value) for value in named if isinstance(value, types.ModuleType)]
+    attributes = sorted(names["LOAD_ATTR"] | names["LOAD_METHOD"])
+    return named + [module.get(name) for module in modules if is_users(module.get("__file__")) for name in attributes]
 
 
 def _held_by(value: Any) -> Iterable[Any]:
@@ -47,8 +49,7 @@ def _held_by(value: Any) -> Iterable[Any]:
     if isinstance(value, types.FunctionType):
         if not is_users(value.__code__.co_filename):
             return [getattr(value, "__wrapped__", None)]
-        named = [value.__globals__.get(name) for name in _names(value.__code__)]
-        return [*named, value.__closure__, value.__defaults__, value.__kwdefaults__, vars(value)]
+        return [*_globals_of(value), value.__closure__, value.__defaults__, value.__kwdefaults__, vars(value)]
     if isinstance(value, types.CellType):
         return [value.cell_contents] if value != types.CellType() else []
     if isinstance(value, types.MethodType | types.BuiltinMethodType):

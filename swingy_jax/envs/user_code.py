@@ -1,6 +1,8 @@
 """Running users' plain Python: on a private copy, with seeded generators, and with errors traced to their line."""
 
+import collections
 import contextlib
+import dis
 import functools
 import importlib
 import io
@@ -40,6 +42,18 @@ def _library_folders() -> tuple[str, ...]:
 def is_users(filename: str | None) -> bool:
     """Whether code is from neither Python itself, an installed package nor this one."""
     return bool(filename) and not str(filename).startswith(_library_folders())
+
+
+def names_used(code: types.CodeType) -> dict[str, set[str]]:
+    """The names that each kind of instruction uses, in `code` and in the functions and classes that it defines."""
+    names: dict[str, set[str]] = collections.defaultdict(set)
+    blocks = [code]
+    for block in blocks:
+        blocks += [constant for constant in block.co_consts if isinstance(constant, types.CodeType)]
+        for instruction in dis.get_instructions(block):
+            if instruction.opcode in dis.hasname:
+                names[instruction.opname].add(instruction.argval)
+    return names
 
 
 def _shared_generator(module: str) -> Any:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.waiting import progress_bar
 from swingy_jax.envs.swingy.callbacks import CallbackGame
 from swingy_jax.envs.swingy.luck import SeededLuck
 from swingy_jax.envs.swingy.python_player import PythonPlayer
@@ -128,7 +129,8 @@ class PythonPool:
 def trained(job: PythonJob, share: float = 1.0, curve: np.ndarray | None = None) -> Any:
     """The job's learner after that share of its games, trained again here. It must repeat `curve`, if that is given."""
     again = _Curve(job)
-    learner = train_seed(_frozen(job), job.seed, job.rules, range(round(share * job.games)), again.add)
+    with progress_bar(f"training seed {job.seed} again", "games", range(round(share * job.games))) as games:
+        learner = train_seed(_frozen(job), job.seed, job.rules, games, again.add)
     whole = len(again.points) if again.games == job.games else again.games // again.games_a_point
     if curve is not None and not np.array_equal(np.array(again.points)[:whole], curve[:whole]):
         raise SwingyError(

@@ -4,17 +4,19 @@ import concurrent.futures
 import contextlib
 import os
 import signal
+import sys
 import tempfile
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
 from joblib.externals import loky
+from tqdm import tqdm
 
 from swingy_jax.core.errors import SwingyError
 
@@ -26,7 +28,7 @@ WORKER_ENVIRONMENT = {
     "SDL_AUDIODRIVER": "dummy",
     "PYGAME_HIDE_SUPPORT_PROMPT": "1",
 }
-_WAIT_SECONDS, _QUEUED_A_WORKER = 0.25, 8
+_WAIT_SECONDS, _QUEUED_A_WORKER = 0.25, 2
 
 
 def end_with(parent: int) -> None:
@@ -45,7 +47,18 @@ def end_with(parent: int) -> None:
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
     os.dup2(2, 1)  # what learners print must stay out of a command's JSON
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
     end_with(parent)
+
+
+@contextlib.contextmanager
+def _deaf_children() -> Iterator[None]:
+    """A process started in here doesn't hear Ctrl-C, even before it can say to ignore it."""
+    with contextlib.ExitStack() as stack:
+        if sys.platform != "win32":
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
 
 
 def _work(function: Callable[..., Any], task: Any, board: Path, row: int) -> Any:
@@ -77,7 +90,8 @@ class Workers:
             while not self.done and (patience := deadline - time.monotonic()) > 0:
                 while self._waiting and len(self._running) < _QUEUED_A_WORKER * self.count:
                     row, task = self._waiting.popleft()
-                    self._running[self._executor.submit(_work, self._function, task, self._board, row)] = row
+                    with _deaf_children():
+                        self._running[self._executor.submit(_work, self._function, task, self._board, row)] = row
                 ended, _ = concurrent.futures.wait(self._running, patience, concurrent.futures.FIRST_COMPLETED)
                 results += [(self._running.pop(future), future.result()) for future in ended]
         except BaseException as error:
@@ -92,6 +106,9 @@ class Workers:
         return results
 
     def close(self) -> None:
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while time.monotonic() < deadline and not all(task.running() or task.done() for task in self._running):
+            time.sleep(0.001)  # loky's thread dies of a KeyError if it is stopped with a task that it has yet to queue
         self._executor.shutdown(kill_workers=True)
         self.progress = np.array(self.progress)  # Windows can't delete a file that is mapped
         self._folder.cleanup()

@@ -1,9 +1,7 @@
 """One game in plain Python, on the same rules as the JAX game."""
 
 from collections import deque
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import Any
 
 from swingy_jax.envs.swingy.luck import Luck, NumpyLuck
 from swingy_jax.envs.swingy.rules import (
@@ -14,13 +12,8 @@ from swingy_jax.envs.swingy.rules import (
     fly,
     judge,
     new_game,
-    observe,
     turn_to_next_tree,
 )
-
-if TYPE_CHECKING:
-    from swingy_render.recording import Recording
-    from swingy_render.scene import Scene
 
 _TICKS_ON_SCREEN = 8
 
@@ -68,27 +61,3 @@ class PythonGame:
         reward = self.move(jump)
         self.plant()
         return reward
-
-    def recording(self, label: str = "", ticks: int | None = None) -> "Recording":
-        """All the ticks that are remembered, or the last few."""
-        from swingy_jax.viewing.recordings import track_of
-        from swingy_render.recording import Recording
-
-        past = (
-            list(self.past)
-            if ticks is None
-            else [self.past[-back] for back in range(min(ticks, len(self.past)), 0, -1)]
-        )
-        observations = np.array([observe(self.rules, game) for game in [*(game for game, _ in past), self.game]])
-        actions = np.array([jump for _, jump in past])
-        return Recording([track_of(label, int(self.game.gravity), observations, actions, self.cause)])
-
-    def scene(self, label: str = "", share: float = 1) -> "Scene":
-        """The screen now, or only `share` of the way through the latest tick."""
-        from swingy_render.scene import Film
-
-        film = Film(self.recording(label, _TICKS_ON_SCREEN))
-        scene = film.scene(film.ticks - 1 + share)
-        # The scenery scrolls with time, which the short film has lost count of.
-        ticks = self.ticks - (1 - share) * bool(self.ticks)
-        return scene._replace(time=ticks, monkeys=[scene.monkeys[0]._replace(score=self.game.score)])
