@@ -69,7 +69,7 @@ def maximisation_bias(actions: int = 10, mean: float = -0.1, std: float = 1.0) -
 WORLDS: dict[str, tuple[Callable[..., MDP], dict[str, Any]]] = {
     "mars-rover": (mars_rover, {"gamma": 1.0}),
     "cliff-walk": (cliff_walk, {"gamma": 1.0}),
-    "baird": (baird, {"model": "linear", "optimizer": "sgd", "alpha": 0.01, "epsilon": 1.0, "initial_value": 1.0}),
+    "baird": (baird, {"model": "linear", "optimizer": "sgd", "alpha": 0.01, "epsilon": 1.0, "initial_value": -1.0}),
     "maximisation-bias": (maximisation_bias, {"gamma": 1.0}),
 }
 """Each world, with the settings of its source for a user who gives none."""
