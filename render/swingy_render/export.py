@@ -63,6 +63,7 @@ def export(
     if suffix not in SUFFIXES:
         raise RenderError(f"can't write {suffix or 'a file with no suffix'}; use {', '.join(SUFFIXES)}")
     length = 0 if suffix == ".png" else ticks
+    shown: Sequence[int]
     if highlights:
         shown = film.highlights(start or 0, length)
     else:

@@ -95,7 +95,7 @@ def review(source: str, as_json: bool, plugins: tuple[Path, ...], **values: Any)
 @rule_options
 @player_options
 def policy_map(run: str, plugins: tuple[Path, ...], **values: Any) -> None:
-    """Draw where RUN jumps, beside the optimum, with its costly mistakes."""
+    """Draw where RUN jumps, beside the optimum, with its costly mistakes; or its policy on a grid."""
     start_jax(plugins)
     click.echo(f"Wrote {sj.policy_map(run, progress=True, **with_rules(run, values))}")
 

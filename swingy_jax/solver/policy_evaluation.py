@@ -1,6 +1,7 @@
 """The expected score and the values of a fixed policy, with no sampling error."""
 
 import functools
+import time
 
 import jax
 import jax.numpy as jnp
@@ -17,20 +18,29 @@ from swingy_jax.solver.iteration import TOLERANCE, settle
 from swingy_jax.solver.problem import AGES, HEIGHTS, Problem
 from swingy_jax.solver.values import ActionValues
 
+_LONGEST_CALL_SECONDS = 0.3
+
 
 @functools.partial(tuned_jit, static_argnums=0)
-def _add_jumps(problem: Problem, policy: Policy, gap_bot: Array, age: Array, jumps: Array) -> Array:
+def _jumps_at(problem: Problem, policy: Policy, gap_bot: Array, first_age: Array, end_age: Array) -> Array:
     """The policy is asked a row of heights at a time."""
-    rows = observation_of(problem.rules, problem.games(age, gap_bot))
-    return jumps | ((jax.lax.map(policy, rows) != 0).astype(jnp.int32) << age)
+
+    def at_age(age: Array, jumps: Array) -> Array:
+        rows = observation_of(problem.rules, problem.games(age, gap_bot))
+        return jumps | ((jax.lax.map(policy, rows) != 0).astype(jnp.int32) << age)
+
+    return jax.lax.fori_loop(first_age, end_age, at_age, jnp.zeros((len(problem.velocities), HEIGHTS), jnp.int32))
 
 
 def _tabulate(problem: Problem, policy: Policy) -> np.ndarray:
-    """The policy's action in every state, as `Swept.jumps`. Each call is short, even for a large network."""
+    """The policy's action in every state, as `Swept.jumps`. A slow one gets few ages a call, so Ctrl-C is heard."""
     table, policy = np.zeros((len(problem.gaps), len(problem.velocities), HEIGHTS), np.int32), jax.device_put(policy)
+    ages = 1
     for gap, gap_bot in enumerate(progress_bar("asking the policy", "gaps", problem.gaps)):
-        for age in np.arange(AGES, dtype=np.int32):
-            table[gap] = _add_jumps(problem, policy, gap_bot, age, table[gap])
+        began = time.monotonic()
+        for first in range(0, AGES, ages):
+            table[gap] |= np.asarray(_jumps_at(problem, policy, gap_bot, *np.int32([first, min(first + ages, AGES)])))
+        ages = max(int(AGES * _LONGEST_CALL_SECONDS / max(time.monotonic() - began, _LONGEST_CALL_SECONDS)), 1)
     return table
 
 

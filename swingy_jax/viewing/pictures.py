@@ -11,11 +11,15 @@ from PIL import Image
 
 from swingy_jax.analysis import figures
 from swingy_jax.analysis.comparison import Comparison
+from swingy_jax.analysis.finite_value_map import draw_finite_values
+from swingy_jax.analysis.grid_map import grid_map, has_grid
 from swingy_jax.analysis.policy_map import Slice, draw_map, draw_values
 from swingy_jax.analysis.reporting import report
 from swingy_jax.core.errors import SwingyError, checked_number
 from swingy_jax.core.files import replacing, write_bytes
 from swingy_jax.core.waiting import showing_progress
+from swingy_jax.envs.finite import FiniteEnv
+from swingy_jax.envs.mdp import MDP
 from swingy_jax.envs.policies import Policy
 from swingy_jax.solver.optimal import OptimalPolicy
 from swingy_jax.studies.exact_values import discount_of
@@ -66,16 +70,18 @@ def policy_map(
     check_redrawable(path)
     with showing_progress(progress):
         run = run_of(source)
-        player = lowest_gravity_player(run or source, seed, variant, gravity, rules).on_swingy("mapped")
-        states = Slice.of(player.rules, player.rules.gravities[0], gap_bottom, velocity)
-        if values:
-            _save(lambda: _values_map(player, run, states, gamma), path)
+        player = lowest_gravity_player(run or source, seed, variant, gravity, rules)
+        aim = _aim(player, run, gamma) if values else None
+        if isinstance(world := player.foreign, FiniteEnv):
+            _save(lambda: _finite_map(player, world.mdp, aim), path)
         else:
-            _save(lambda: draw_map(player, states), path)
+            states = Slice.of(player.on_swingy("mapped").rules, player.rules.gravities[0], gap_bottom, velocity)
+            _save(lambda: draw_values(player, states, *aim) if aim else draw_map(player, states), path)
     return path
 
 
-def _values_map(player: Player, run: StoredRun | None, states: Slice, gamma: float | None) -> Figure:
+def _aim(player: Player, run: StoredRun | None, gamma: float | None) -> tuple[Any, bool]:
+    """The discount of the values that a player aims at, and whether they are those of a policy that it follows."""
     policy, variant = player.function, run.variant(player.name) if run else None
     if gamma is not None:
         gamma = checked_number("gamma", gamma, 0, 1)
@@ -85,7 +91,15 @@ def _values_map(player: Player, run: StoredRun | None, states: Slice, gamma: flo
         gamma = policy.optima[0].problem.gamma
     elif isinstance(policy, Policy):
         raise SwingyError("give the gamma that these values were learned with, or the run in place of its policy")
-    return draw_values(player, states, gamma, bool(variant and variant.settings.follow is not None))
+    return gamma, bool(variant and variant.settings.follow is not None)
+
+
+def _finite_map(player: Player, mdp: MDP, aim: tuple[Any, bool] | None) -> Figure:
+    if aim:
+        return draw_finite_values(player.function, player.name, mdp, *aim)
+    if not mdp.grid:
+        raise SwingyError(f"{mdp.name} has no grid to draw a policy on; ask for its values instead")
+    return grid_map(player.function, player.name)
 
 
 def _save(draw: Callable[[], Figure], path: Path) -> None:
@@ -103,5 +117,9 @@ def illustrate(run: StoredRun, folder: Path, sweep: bool = False) -> None:
     comparison, unit = Comparison([run]), "games" if settings.games else "ticks"
     curve = figures.png(lambda: figures.greedy_curves(comparison) or figures.training_curves(comparison, unit))
     write_bytes(folder / "curve.png", curve or b"")
-    if settings.on_swingy and not run.results().diverged.all():
+    if run.results().diverged.all():
+        return
+    if settings.on_swingy:
         write(record(run, games=15, max_trees=30), folder / "policy.gif", ticks=_GIF_TICKS, replace=True)
+    elif has_grid(policy := run.policy()):
+        _save(lambda: grid_map(policy, run.variants[0]), folder / "map.png")
