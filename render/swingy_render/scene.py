@@ -100,11 +100,11 @@ class Film:
             return None
         jumped, lost = self.tracks[0].column("action")[tick], tick == self.marks.lost_at
         if lost and self.marks.verdict == BAD_LUCK:
-            words = f"lost the game by bad luck, {'in the speed of this jump' if jumped else 'in the next tree'}"
+            words = f"lost by bad luck, in {'the speed of this jump' if jumped else 'the next tree'}"
         else:
             risk = 100 * self._risks[tick]
-            words = f"{'jumping' if jumped else 'not jumping'} {'lost the game, adding' if lost else 'added'}"
-            words += f" {risk:.{3 if risk >= 10 else 2}g}% to the chance of death"
+            words = f"{'jumping' if jumped else 'not jumping'} {'lost the game' if lost else 'was a mistake'}"
+            words += f" (+{risk:.{3 if risk >= 10 else 2}g}% risk of death)"
         return Remark(f"Tick {tick:,}: {words}", tick == now)
 
     def _trees(self, time: float) -> list[Tree]:
