@@ -6,7 +6,7 @@ from pathlib import Path
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.report import write_report
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.studies.folder import unused_folder
+from swingy_jax.core.files import claim_folder
 from swingy_jax.studies.run import RunSource, is_optimal, load_run
 
 
@@ -22,7 +22,7 @@ def report(*runs: RunSource, out: str | os.PathLike[str] | None = None) -> Path:
     if not loaded:
         raise SwingyError("a report needs at least one run; optimal only adds its line to one")
     home = loaded[0].path if len(loaded) == 1 else None
-    path = Path(out) if out is not None else home / "report" if home else unused_folder(Path("reports"), "report")
+    path = Path(out) if out is not None else home / "report" if home else claim_folder(Path("reports"), "report")
     page, folder = (
         (path, path.with_name(f"{path.stem}-files")) if path.suffix.lower() == ".html" else (path / "report.html", path)
     )

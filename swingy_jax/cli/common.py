@@ -1,16 +1,19 @@
 """Options and set-up that several commands share."""
 
 import json
+import os
+import re
 import runpy
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from swingy_jax.core.errors import SwingyError
-from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.core.errors import SwingyError, first_line, whole_number
 
+_CACHE_BYTES = 2**29
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -19,10 +22,10 @@ class _Whole(click.ParamType):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
         """Unlike click's own, this takes 1e6."""
-        number = click.FLOAT.convert(value, param, ctx)
-        if not number.is_integer():
+        try:
+            return whole_number("it", value, -(2**53), 2**53)
+        except SwingyError:
             self.fail(f"{value!r} is not a whole number.", param, ctx)
-        return int(number)
 
 
 WHOLE = _Whole()
@@ -43,7 +46,7 @@ plugin_option = click.option(
     "plugins",
     multiple=True,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A Python file to run first, which registers parts of your own.",
+    help="A Python file to run first, which registers things of your own.",
 )
 player_options = options(
     click.option("--variant", help="One of a sweep's variants."),
@@ -62,14 +65,10 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_rules(source: str, values: dict[str, Any]) -> dict[str, Any]:
-    """Turn the `rule_options` into `rules`."""
+    """Turn the `rule_options` into `rules`, which changes only those of a player's own."""
     values = given(values)
     changes: dict[str, Any] = {name: values.pop(name) for name in ("gap", "jump_mean") if name in values}
-    if changes:
-        if source.lower() != "optimal":
-            raise SwingyError("--gap and --jump-mean go with `optimal`; a run is played under its own rules")
-        values["rules"] = Rules.of(changes)
-    return values
+    return values | ({"rules": changes} if changes else {})
 
 
 def _set_up_jax() -> None:
@@ -79,17 +78,52 @@ def _set_up_jax() -> None:
     from swingy_jax.core.devices import use_all_cores
     from swingy_jax.core.files import cache_folder
 
-    use_all_cores()
+    if not os.environ.get("JAX_NUM_CPU_DEVICES") and "host_platform_device_count" not in os.environ.get(
+        "XLA_FLAGS", ""
+    ):
+        use_all_cores()
     if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
-        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
+        jax.config.update("jax_compilation_cache_dir", str(folder := cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
+        _delete_damaged_entries(folder)
+
+
+def _delete_damaged_entries(folder: Path) -> None:
+    """JAX warns of one, and compiles again, but never writes over it."""
+    show = warnings.showwarning
+
+    def delete_or_show(message: Any, *details: Any, **more: Any) -> None:
+        if not (damaged := re.match(r"Error reading persistent compilation cache entry for '([\w.-]+)'", str(message))):
+            return show(message, *details, **more)
+        for path in folder.glob(f"{damaged[1]}-*"):
+            path.unlink(missing_ok=True)
+
+    warnings.showwarning = delete_or_show
+    warnings.filterwarnings("always", "Error reading persistent compilation cache")
+
+
+def _run_plugin(path: Path) -> None:
+    """Its learners are registered without its asking."""
+    from swingy_jax.core import plugins
+    from swingy_jax.envs.user_code import UserCodeError
+    from swingy_jax.learners.protocol import Learner
+
+    try:
+        namespace = runpy.run_path(str(path), run_name=(name := f"<plugin {path.stem}>"))
+    except Exception as error:
+        raise UserCodeError.at(error, f"{path} failed with {type(error).__name__}: {first_line(error)}") from None
+    for thing in namespace.values():
+        defined_here = isinstance(thing, type) and thing.__module__ == name and plugins.find(thing.__name__) is None
+        if defined_here and (issubclass(thing, Learner) or hasattr(thing, "action_callback")):
+            plugins.register(thing)
 
 
 def start_jax(plugins: tuple[Path, ...] = (), join: Callable[[], None] = lambda: None) -> None:
     _set_up_jax()
     join()
     for path in plugins:
-        runpy.run_path(str(path))
+        _run_plugin(path)
 
 
 def print_json(value: Any) -> None:

@@ -3,7 +3,6 @@
 import atexit
 import functools
 import os
-import shlex
 import time
 from pathlib import Path
 from typing import Any
@@ -12,34 +11,13 @@ import click
 
 import swingy_jax as sj
 from swingy_jax.cli.common import WHOLE, given, options, plugin_option, start_jax
-
-
-class _WithSettings(click.Command):
-    """Has an option for each setting, made only when this command is run, since that takes importing pydantic."""
-
-    @functools.cached_property
-    def _settings(self) -> list[click.Parameter]:
-        from swingy_jax.studies.settings import Settings, describe
-
-        return [
-            # A bare --replay is --replay true.
-            click.Option(
-                [f"--{name.replace('_', '-')}"], metavar="VALUE", help=describe(name), flag_value="true", is_flag=False
-            )
-            if field.annotation is bool
-            else click.Option([f"--{name.replace('_', '-')}"], metavar="VALUE", help=describe(name))
-            for name, field in Settings.model_fields.items()
-        ]
-
-    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        return [*super().get_params(ctx), *self._settings]
-
+from swingy_jax.cli.settings import WithSettings
 
 _study_options = options(
     click.option("--seeds", type=WHOLE, help="How many seeds to train."),
     click.option("--seed", type=WHOLE, help="The first seed.  [default: 0]"),
     click.option("--out", type=click.Path(path_type=Path), help="The new run folder.  [default: runs/NAME-N]"),
-    click.option("--resume", is_flag=True, help="Go on from the last checkpoint in --out."),
+    click.option("--resume", is_flag=True, help="Go on from the last checkpoint in --out, or add seeds or variants."),
     click.option("--pictures/--no-pictures", default=True, help="Draw the curve and the GIF, or a sweep's report."),
     plugin_option,
     click.option("--distributed", is_flag=True, help="Share the work with the other tasks of a Slurm or MPI job."),
@@ -64,8 +42,13 @@ def _study(
     import jax
 
     from swingy_jax.analysis.digest import digest
-    from swingy_jax.studies.conduct import Interrupted
+    from swingy_jax.core.files import command_line
+    from swingy_jax.studies.running import Interrupted
 
+    if (learner := values["learner"]) and Path(learner).suffix.lower() in (".py", ".ipynb"):
+        from swingy_jax.course.loading import load_learner
+
+        values["learner"] = load_learner(Path(learner))
     if shared:
         # JAX's exit waits for every process, while they would wait for this one's runs. Dying lets them notice.
         atexit.register(os._exit, 1)
@@ -73,7 +56,8 @@ def _study(
         run = getattr(sj, command)(config, out=out or True, resume=resume, progress=True, **given(values))
     except Interrupted as stop:
         words = ["swingy", command, "--resume", "--out", str(stop.path), *(f"--plugin={path}" for path in plugins)]
-        click.echo(f"Stopped, and saved. Go on with: {shlex.join(words)}", err=True)
+        words += [f"--learner={learner}"] * (values["learner"] is not learner)
+        click.echo(f"Stopped, and saved. Go on with: {command_line(words)}", err=True)
         raise
     atexit.unregister(os._exit)
     if jax.process_index() == 0:
@@ -83,24 +67,29 @@ def _study(
         click.echo(f"Took {time.monotonic() - began:.0f} s. In {run.path}: {written}")
 
 
-@click.command(cls=_WithSettings)
+@click.command(cls=WithSettings)
 @click.argument("config", metavar="[PRESET | FILE.toml]", required=False)
 @_study_options
 def train(**values: Any) -> None:
     """Train a learner, and leave a run folder.
 
-    The presets are tabular (the default), linear, dqn, best, pixels and first-100. Options override the
-    preset or the file; the defaults shown are for settings that neither gives.
+    \b
+    swingy train                              the preset tabular
+    swingy train dqn --seeds 5 --gamma 0.99   a preset, with a setting changed
+    swingy train --games 100 --alpha 0.3      plain Q-learning, from the defaults
+    swingy train --learner mine.py --learner.eta 0.1
+
+    The presets are tabular, linear, dqn, best, pixels and first-100. Options override the preset or the file.
     """
     _study("train", **values)
 
 
-@click.command(cls=_WithSettings)
-@click.argument("config", metavar="FILE.toml", required=False)
+@click.command(cls=WithSettings)
+@click.argument("config", metavar="[FILE.toml]", required=False)
 @_study_options
 def sweep(**values: Any) -> None:
     """Train each variant in a file on many seeds, and write a report."""
-    if not (values["config"] or values["resume"]):
+    if not (values["config"] or values["resume"] or values["learner"]):
         raise click.UsageError("Missing argument 'FILE.toml'.")
     _study("sweep", **values)
 

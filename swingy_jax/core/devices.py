@@ -1,19 +1,18 @@
-"""Spreading runs over cores, devices and machines."""
+"""A machine's cores, devices and memory, and spreading runs over them."""
 
-import math
-from collections.abc import Callable, Sequence
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 import psutil
-from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.xla import outermost_jit
-
-_A_WEEK = 7 * 24 * 3600
+from swingy_jax.core.xla import bounded_jit, on_cpu
 
 
 def core_count() -> int:
@@ -29,25 +28,6 @@ def use_all_cores() -> None:
         raise SwingyError("use_all_cores must be called before anything else uses JAX") from None
 
 
-def join_cluster(coordinator: str | None = None, processes: int | None = None, process_id: int | None = None) -> None:
-    """Share the next study with other processes. With no arguments, Slurm or MPI says who they are."""
-    try:
-        jax.distributed.initialize(
-            coordinator, processes, process_id, coordinator_bind_address=coordinator, shutdown_timeout_seconds=_A_WEEK
-        )
-    except (ValueError, RuntimeError) as error:
-        raise SwingyError(f"could not join the other processes: {str(error).splitlines()[0]}") from None
-
-
-def everyone_agrees(fine: bool) -> bool:
-    """Wait for every process, and say whether all of them are `fine`."""
-    return fine if jax.process_count() == 1 else bool(multihost_utils.process_allgather(np.bool_(fine)).all())
-
-
-def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
-
-
 def describe_devices() -> str:
     devices = jax.local_devices()
     kind = "CPU core" if on_cpu() else devices[0].device_kind
@@ -56,13 +36,28 @@ def describe_devices() -> str:
     )
 
 
+def _left_in_control_groups(
+    root: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgroup")
+) -> Iterator[int]:
+    """A container's or Slurm's limits, in either version of cgroups. Files that are only cached count as free."""
+    for line in own.read_text().splitlines() if own.exists() else ():
+        _, controller, place = line.split(":", 2)
+        limit, used = ("memory.limit_in_bytes", "total_rss") if controller else ("memory.max", "anon")
+        for folder in (Path(place), *Path(place).parents) if controller in ("", "memory") else ():
+            group = root / controller / folder.relative_to("/")
+            with contextlib.suppress(OSError, ValueError, KeyError):  # there is no limit at this level
+                statistics = dict(row.split() for row in (group / "memory.stat").read_text().splitlines())
+                yield int((group / limit).read_text()) - int(statistics[used])
+
+
 def free_host_memory() -> int:
-    free = psutil.virtual_memory().available
-    if hasattr(psutil, "RLIMIT_AS"):  # ulimit -v
-        process = psutil.Process()
-        limit = process.rlimit(psutil.RLIMIT_AS)[0]
-        free = min(free, math.inf if limit == psutil.RLIM_INFINITY else limit - process.memory_info().vms)
-    return int(free)
+    free, process = [psutil.virtual_memory().available, *_left_in_control_groups()], psutil.Process()
+    if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+        free.append(limit - process.memory_info().vms)  # ulimit -v
+    by_cpu = int(os.environ.get("SLURM_MEM_PER_CPU", 0)) * int(os.environ.get("SLURM_CPUS_ON_NODE", 1))
+    if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", by_cpu)):  # Slurm may watch it without a cgroup
+        free.append(megabytes * 2**20 - process.memory_info().rss)
+    return max(min(free), 0)
 
 
 def free_device_memory() -> int:
@@ -88,4 +83,5 @@ def over_runs(function: Callable[..., Any], sharding: NamedSharding, **jit_setti
     specs = (sharding.spec, sharding.spec, PartitionSpec())
     mapped = jax.shard_map(on_device, mesh=sharding.mesh, in_specs=specs, out_specs=sharding.spec, check_vma=False)
     everywhere = NamedSharding(sharding.mesh, PartitionSpec())
-    return outermost_jit(mapped, in_shardings=(sharding, sharding, everywhere), out_shardings=sharding, **jit_settings)
+    mapped.__name__ = function.__name__
+    return bounded_jit(mapped, in_shardings=(sharding, sharding, everywhere), out_shardings=sharding, **jit_settings)

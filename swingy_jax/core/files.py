@@ -6,6 +6,8 @@ import io
 import itertools
 import os
 import re
+import shlex
+import subprocess
 import uuid
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -66,6 +68,11 @@ def claim_folder(parent: Path, name: str) -> Path:
     except OSError as error:
         raise SwingyError(f"can't create a folder in {parent}: {error.strerror}") from None
     return path
+
+
+def command_line(words: Sequence[str]) -> str:
+    """As this system's shell needs it typed."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def cache_folder() -> Path:

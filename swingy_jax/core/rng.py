@@ -76,6 +76,7 @@ class Purpose:
 
     JUMP, TREE, START, EXPLORE, EXPLORE_NEXT, TWIN, REPLAY = range(1, 8)
     WEIGHTS, FIRST_GAMES, TRAINING, UPDATE, EVALUATION = range(8, 13)
+    LEARNER = 16  # and all above it
 
 
 def below(bits: Array, count: ArrayLike) -> tuple[Array, Array]:

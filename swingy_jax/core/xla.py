@@ -1,15 +1,35 @@
-"""Compiling the hot loops."""
+"""Everything that is done for XLA's sake, each behind a name. docs/architecture.md says what they are worth."""
 
 import functools
-from collections.abc import Callable
+import hashlib
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
+from jax import Array
 
 COMPILES_WHOLE_LOOPS = jax.__version_info__ >= (0, 12)
 """Whether XLA makes one CPU kernel of a loop. Before that, each array that a tick writes costs a call."""
 
 _BLOCK = 128
+# A larger batch's activations outgrow a core's cache.
+_CPU_BATCH = 8192
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+@functools.cache
+def _accepts(option: str, value: Any) -> bool:
+    """XLA's options come and go, and one that it doesn't know is fatal."""
+    try:
+        jax.jit(lambda x: x, compiler_options={option: value}).lower(0).compile()
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
 
 
 def _cpu_options(threads: bool) -> dict[str, Any]:
@@ -18,11 +38,14 @@ def _cpu_options(threads: bool) -> dict[str, Any]:
         # Older XLA drops optimization barriers before it fuses, and so repeats the tick for each output. Its way
         # of compiling the smallest loops whole can't cope with the barriers once they are kept.
         skipped += ["cse_barrier_expander", "small-while-loop-hoisting"]
-    return {
+    wanted = {
         "xla_cpu_prefer_vector_width": 512,  # processors that have no vectors so wide ignore this
-        "xla_cpu_enable_concurrency_optimized_scheduler": False,
+        "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
         **({"xla_disable_hlo_passes": ",".join(skipped)} if skipped else {}),
     }
+    if not COMPILES_WHOLE_LOOPS:
+        wanted["xla_cpu_enable_concurrency_optimized_scheduler"] = False  # the scheduler's older switch
+    return {option: value for option, value in wanted.items() if _accepts(option, value)}
 
 
 def outermost_jit(function: Callable[..., Any], threads: bool = False, **settings: Any) -> Callable[..., Any]:
@@ -30,8 +53,51 @@ def outermost_jit(function: Callable[..., Any], threads: bool = False, **setting
 
     Unless `threads`, no kernel is split between threads: a tick's are so short that this only slows them.
     """
-    options = _cpu_options(threads) if jax.default_backend() == "cpu" else None
+    options = _cpu_options(threads) if on_cpu() else None
     return jax.jit(function, compiler_options=options, **settings)
+
+
+def _tracing() -> bool:
+    return isinstance(jax.device_put(0), jax.core.Tracer)
+
+
+def _recall(cache: OrderedDict[Any, Any], key: Hashable, make: Callable[[], Any], most: int) -> Any:
+    cache[key] = found = cache.pop(key, None) or make()
+    if len(cache) > most:
+        cache.popitem(last=False)
+    return found
+
+
+_executables: OrderedDict[Any, Any] = OrderedDict()
+
+
+def bounded_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., Any]:
+    """`tuned_jit` for arguments that hold users' functions, which may be new objects on every call.
+
+    `jax.jit` would compile for each, and keep it for ever. This keeps a few, and compiles only code that is new.
+    """
+    recent: OrderedDict[Any, Any] = OrderedDict()
+
+    def compiled(structures: tuple[Any, ...], leaves: tuple[list[Any], ...]) -> Any:
+        def flat(*leaves: list[Any]) -> Any:
+            return function(*map(jax.tree.unflatten, structures, leaves))
+
+        flat.__name__ = function.__name__
+        lowered = outermost_jit(flat, keep_unused=True, **settings).lower(*leaves)
+        if "callback" in (text := lowered.as_text()):  # the text doesn't say which Python function is called
+            return lowered.compile()
+        key = hashlib.sha256(text.encode()).digest(), repr(settings), lowered.in_tree, lowered.out_tree
+        return _recall(_executables, key, lowered.compile, 96)
+
+    def call(*arguments: Any) -> Any:
+        if _tracing():
+            return function(*arguments)
+        leaves, structures = zip(*map(jax.tree.flatten, arguments), strict=True)
+        types = tuple(jax.typeof(leaf) for own in leaves for leaf in own)
+        key = structures, types, jax.config.jax_enable_x64  # type: ignore[attr-defined]
+        return _recall(recent, key, lambda: compiled(structures, leaves), 32)(*leaves)
+
+    return call
 
 
 def tuned_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., Any]:
@@ -40,18 +106,67 @@ def tuned_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., An
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        tracing = isinstance(jax.device_put(0), jax.core.Tracer)
-        return (plain if tracing else tuned())(*arguments)
+        return (plain if _tracing() else tuned())(*arguments)
 
     return call
 
 
-def in_own_loop(array: jax.Array) -> jax.Array:
+def compute_once(tree: Any) -> Any:
+    """Keep XLA from working `tree` out again inside each thing that uses it."""
+    return jax.lax.optimization_barrier(tree)
+
+
+def unfused(product: Array) -> Array:
+    """A product, without its last bit, that the compiler can't merge into a following sum.
+
+    Whether it merges them depends on the batch's shape, and changes the rounding. A seed would then
+    learn another table beside other seeds than alone.
+    """
+    bits = jax.lax.bitcast_convert_type(jnp.asarray(product, jnp.float32), jnp.int32)
+    return jax.lax.bitcast_convert_type(bits & ~1, jnp.float32)
+
+
+def used_after(earlier: Array, index: Array) -> Array:
+    """`index`, made to depend on `earlier`.
+
+    XLA makes one CPU kernel of a whole loop only if each use of a large array waits for the last, and is up to
+    six times slower otherwise.
+    """
+    return jnp.where(jnp.isnan(earlier), 0, index)
+
+
+def in_cache_sized_blocks(apply: Callable[[Array], Array], batch: Array) -> Array:
+    """`apply(batch)`, for a function that treats each row alone."""
+    if len(batch) <= _CPU_BATCH or not on_cpu():
+        return apply(batch)
+    return jax.lax.map(jax.checkpoint(lambda row: apply(row[None])[0]), batch, batch_size=_CPU_BATCH // 8)
+
+
+def short_loops_are_cheap() -> bool:
+    """Whether a loop of unknown length costs only its turns. On an accelerator, each turn waits for the host."""
+    return on_cpu()
+
+
+@jax.custom_batching.custom_vmap
+def any_run(flag: Array) -> Array:
+    """`flag`, or under `vmap` whether any run's is set.
+
+    A loop whose condition differs between runs would copy all of its state at each turn. This one never does.
+    """
+    return flag
+
+
+@any_run.def_vmap
+def _any_of_the_runs(size: int, batched: list[bool], flag: Array) -> tuple[Array, bool]:
+    return any_run(flag.any(axis=0) if batched[0] else flag), False
+
+
+def in_own_loop(array: Array) -> Array:
     """Compute `array` apart from what uses it, on a CPU whose loops compile whole.
 
     A core overlaps the turns of a short loop, but not those of a long chain of multiplications and gathers.
     """
-    return jax.lax.optimization_barrier(array) if COMPILES_WHOLE_LOOPS and jax.default_backend() == "cpu" else array
+    return jax.lax.optimization_barrier(array) if COMPILES_WHOLE_LOOPS and on_cpu() else array
 
 
 def repeat(count: Any, body: Callable[[Any, Any], Any], carry: Any) -> Any:
@@ -60,10 +175,27 @@ def repeat(count: Any, body: Callable[[Any, Any], Any], carry: Any) -> Any:
     On an accelerator the host reads such a loop's condition at every turn, so there it runs in fixed blocks.
     """
     done = 0
-    if jax.default_backend() != "cpu":
+    if not on_cpu():
 
         def block(number: Any, carry: Any) -> Any:
             return jax.lax.fori_loop(0, _BLOCK, lambda turn, carry: body(number * _BLOCK + turn, carry), carry)
 
         carry, done = jax.lax.fori_loop(0, count // _BLOCK, block, carry), count // _BLOCK * _BLOCK
     return jax.lax.fori_loop(done, count, body, carry)
+
+
+def repeat_until(
+    count: Array, stop: Callable[[Any], Array], body: Callable[[Any], Any], carry: Any, exact: bool
+) -> tuple[Array, Any]:
+    """Apply `body` `count` times, or until `stop` holds for any run. Gives the number of turns, and the carry.
+
+    Unless `exact`, an accelerator looks at `stop` only between blocks of turns.
+    """
+
+    def turn(both: tuple[Array, Any]) -> tuple[Array, Any]:
+        if exact or on_cpu():
+            return both[0] + 1, body(both[1])
+        turns = jnp.minimum(count - both[0], _BLOCK)
+        return both[0] + turns, repeat(turns, lambda _, carry: body(carry), both[1])
+
+    return jax.lax.while_loop(lambda both: (both[0] < count) & ~any_run(stop(both[1])), turn, (jnp.int32(0), carry))

@@ -31,6 +31,13 @@ class WithHistory:
     def score_dtype(self) -> Any:
         return self.env.score_dtype
 
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        return (self.length, *self.env.observation_shape)
+
+    def scores(self, state: tuple[Any, Array]) -> tuple[Array, Array]:
+        return self.env.scores(state[0])
+
     def _repeated(self, inner: Any) -> Array:
         return jnp.stack([self.env.observe(inner)] * self.length, axis=1)
 

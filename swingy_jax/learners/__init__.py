@@ -1,5 +1,1 @@
-"""Learners, as combinations of parts that know nothing of any one game.
-
-A value function (`table`, `approximator`), a target (`targets`), exploration (`exploration`) and a step size
-(`schedules`) make an `agent`. A source of experience (`online`, `replay`, `monte_carlo`) makes it a `Learner`.
-"""
+"""Learners. `protocol` says what one is, each algorithm has a file, and `parts` has what they are built from."""

@@ -1,4 +1,6 @@
-"""Monte Carlo: when a game ends, each of its steps learns from the return that followed it.
+"""Monte Carlo: when a game ends, each of its steps learns from the return that followed (Sutton and Barto, chapter 5).
+
+    Q(s_t, a_t) ← Q(s_t, a_t) + α (r_t + γ r_{t+1} + γ² r_{t+2} + … − Q(s_t, a_t))
 
 A game that is cut off, by the cap or by `horizon`, has no known return. Dropping it would hide the best
 games, and scoring it as over would call it a death. So its return is finished with the current estimate of
@@ -11,106 +13,105 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.core.rng import Rng
-from swingy_jax.learners.agent import Learner
-from swingy_jax.learners.targets import lambda_returns
-from swingy_jax.learners.types import Knowledge, LearnerState, Moment, Transition
+from swingy_jax.core.struct import static
+from swingy_jax.learners.parts.targets import Batch, lambda_returns
+from swingy_jax.learners.protocol import Context, Metrics, Spec, Transition
+from swingy_jax.learners.value_learner import TrainState, ValueLearner, flatten
 
-# Games differ in length, so each is learned from in as many batches of this size as it needs.
-_PIECE = 16
+# Games differ in length, so each is learned from in as many minibatches of this size as it needs.
+_MINIBATCH = 16
 # Ended games are looked for among this many at a time, or the search would cost the square of the games.
 _BLOCK = 64
 
+Learned = tuple[TrainState, Metrics]
 
-class _Diary(NamedTuple):
-    pages: list[Array]  # inputs, actions and rewards, each [games, horizon, ...]
+
+class EpisodeBuffer(NamedTuple):
+    inputs: Array  # [games, horizon, ...], as are the next two
+    action: Array
+    reward: Array
     length: Array
 
 
-class MonteCarlo(Learner):
-    def init(self, example: Transition, rng: Rng) -> LearnerState:
-        room = -(-self.agent.settings.horizon // _PIECE) * _PIECE
-        fields = (example.inputs, example.action, example.reward)
-        pages = [jnp.zeros((len(field), room, *field.shape[1:]), field.dtype) for field in fields]
-        return LearnerState(self.agent.init(rng), _Diary(pages, jnp.zeros_like(example.action)))
+class MonteCarlo(ValueLearner):
+    first_visit: bool = False
+    horizon: int = static(4096)
 
-    def update(self, state: LearnerState, transitions: Transition, moment: Moment) -> LearnerState:
-        last, diary = jax.tree.map(lambda field: field[0], transitions), state.experience
-        place = jnp.arange(len(diary.length)), diary.length
-        pages = [
-            page.at[place].set(entry)
-            for page, entry in zip(diary.pages, (last.inputs, last.action, last.reward), strict=True)
-        ]
-        diary = _Diary(pages, diary.length + 1)
-        over = last.ended | (diary.length >= self.agent.settings.horizon)
+    def init(self, key: Array, spec: Spec) -> TrainState:
+        state, room = self.init_values(key, spec, _MINIBATCH), -(-self.horizon // _MINIBATCH) * _MINIBATCH
+        blank = self.blank_batch(state, spec, spec.parallel_games)
+        columns = (jnp.zeros((len(field), room, *field.shape[1:]), field.dtype) for field in blank[:3])
+        return state._replace(memory=EpisodeBuffer(*columns, blank.action))  # type: ignore[call-arg]
 
-        knowledge = self._learn_games(state.knowledge, diary, over & (last.weight > 0), last, moment)
-        return LearnerState(knowledge, diary._replace(length=jnp.where(over, 0, diary.length)))
+    def update(self, state: TrainState, step: Transition, ctx: Context) -> Learned:
+        last, games = flatten(self.batch_of(state, step, ctx)), state.memory
+        place = jnp.arange(len(games.length), dtype=jnp.int32), games.length
+        columns = (column.at[place].set(entry) for column, entry in zip(games[:3], last[:3], strict=True))
+        games = EpisodeBuffer(*columns, games.length + 1)  # type: ignore[call-arg]
+        over = last.ended | (games.length >= self.horizon)
+        state, metrics = self._learn_games(state._replace(memory=None), games, over & (last.weight > 0), last, ctx)
+        return state._replace(memory=games._replace(length=jnp.where(over, 0, games.length))), metrics
 
     def _learn_games(
-        self, knowledge: Knowledge, diary: _Diary, chosen: Array, last: Transition, moment: Moment
-    ) -> Knowledge:
-        def learn_block(knowledge: Knowledge, block: tuple[Any, Array]) -> tuple[Knowledge, None]:
+        self, state: TrainState, games: EpisodeBuffer, chosen: Array, last: Batch, ctx: Context
+    ) -> Learned:
+        def learn_block(learned: Learned, block: tuple[Any, Array]) -> tuple[Learned, None]:
             first, waiting = block
 
-            def learn_next(carry: tuple[Knowledge, Array]) -> tuple[Knowledge, Array]:
-                knowledge, waiting = carry
-                place = jnp.argmax(waiting)
+            def learn_next(carry: tuple[Learned, Array]) -> tuple[Learned, Array]:
+                place = jnp.argmax(carry[1]).astype(jnp.int32)
                 final = jax.tree.map(lambda field: field[first + place][None], last)
-                return self._learn_game(knowledge, diary, first + place, final, moment), waiting.at[place].set(False)
+                return self._learn_game(carry[0], games, first + place, final, ctx), carry[1].at[place].set(False)
 
-            return jax.lax.while_loop(lambda carry: carry[1].any(), learn_next, (knowledge, waiting))[0], None
+            return jax.lax.while_loop(lambda carry: carry[1].any(), learn_next, (learned, waiting))[0], None
 
+        one = jax.tree.map(lambda field: field[:1], last)
+        shapes = jax.eval_shape(lambda: self.fit(state, one, one.action, one.reward, ctx)[1].metrics)
+        learned = state, jax.tree.map(lambda shape: jnp.zeros((), shape.dtype), shapes)
         if len(chosen) <= _BLOCK:
-            return learn_block(knowledge, (0, chosen))[0]
+            return learn_block(learned, (0, chosen))[0]
         blocks = jnp.pad(chosen, (0, -len(chosen) % _BLOCK)).reshape(-1, _BLOCK)
-        return jax.lax.scan(learn_block, knowledge, (_BLOCK * jnp.arange(len(blocks)), blocks))[0]
+        return jax.lax.scan(learn_block, learned, (_BLOCK * jnp.arange(len(blocks), dtype=jnp.int32), blocks))[0]
 
-    def _piece(self, diary: _Diary, game: Array, number: Array) -> Transition:
-        """Steps `number` × `_PIECE` onward. Those past the game's end have no weight, and pass a return through."""
-        real = number * _PIECE + jnp.arange(_PIECE) < diary.length[game]
+    def _learn_game(self, learned: Learned, games: EpisodeBuffer, game: Array, final: Batch, ctx: Context) -> Learned:
+        count = -(-games.length[game] // _MINIBATCH)
+        rest = jnp.where(final.discount > 0, self.bootstrap(learned[0], final.next_inputs, ctx).value, 0)[0]
 
-        def cut(page: Array) -> Array:
-            start = (game, number * _PIECE) + (0,) * (page.ndim - 2)
-            return jax.lax.dynamic_slice(page, start, (1, _PIECE, *page.shape[2:]))[0]
+        def learn_earlier(done: Array, carry: tuple[Learned, Array]) -> tuple[Learned, Array]:
+            ((state, metrics), later), number = carry, count - 1 - done
+            steps = self._minibatch(games, game, number)
+            returns = lambda_returns(steps, jnp.zeros_like(steps.reward), 1.0, later)
+            if self.first_visit:
+                steps = steps._replace(weight=steps.weight & ~self._seen_before(games, game, number))
+            state, fit = self.fit(state, steps, self.output_of(steps), returns, ctx)
+            return (state, jax.tree.map(jnp.add, metrics, fit.metrics)), returns[0]
 
-        inputs, action, reward = map(cut, diary.pages)
-        discount = jnp.where(real, self.agent.settings.gamma, 1.0)
-        return Transition(inputs, action, reward * real, discount, inputs, jnp.zeros_like(real), 1.0 * real)
+        return jax.lax.fori_loop(jnp.int32(0), count, learn_earlier, (learned, rest))[0]
 
-    def _learn_game(
-        self, knowledge: Knowledge, diary: _Diary, game: Array, final: Transition, moment: Moment
-    ) -> Knowledge:
-        pieces = -(-diary.length[game] // _PIECE)
-        worth = self.agent.look_ahead(knowledge, final.next_inputs, moment).worth
+    def _minibatch(self, games: EpisodeBuffer, game: Array, number: Array) -> Batch:
+        """Steps `number` × `_MINIBATCH` onward. Those past the game's end have no weight, and pass a return through."""
+        real = number * _MINIBATCH + jnp.arange(_MINIBATCH) < games.length[game]
 
-        def learn_piece(done: Array, carry: tuple[Knowledge, Array]) -> tuple[Knowledge, Array]:
-            knowledge, later = carry
-            number = pieces - 1 - done
-            steps = self._piece(diary, game, number)
-            returns = lambda_returns(steps, jnp.zeros(_PIECE), 1.0, later)
-            if self.agent.settings.target == "monte-carlo-first":
-                steps = steps._replace(weight=steps.weight * ~self._seen_before(diary, game, number))
-            return self.agent.learn(knowledge, steps, returns, moment)[0], returns[0]
+        def cut(column: Array) -> Array:
+            start = (game, number * _MINIBATCH) + (jnp.int32(0),) * (column.ndim - 2)
+            return jax.lax.dynamic_slice(column, start, (1, _MINIBATCH, *column.shape[2:]))[0]
 
-        return jax.lax.fori_loop(0, pieces, learn_piece, (knowledge, jnp.where(final.discount > 0, worth, 0)[0]))[0]
+        inputs, action, reward = map(cut, games[:3])
+        discount = jnp.where(real, self.gamma, 1.0).astype(jnp.float32)
+        return Batch(inputs, action, reward * real, discount, inputs, jnp.zeros_like(real), real)
 
-    def _seen_before(self, diary: _Diary, game: Array, number: Array) -> Array:
-        """Which of a piece's steps repeat an earlier one of the game, as far as the value function can tell."""
+    def _seen_before(self, games: EpisodeBuffer, game: Array, number: Array) -> Array:
+        """Which of a minibatch's steps repeat an earlier one of the game, as far as the model can tell."""
 
-        def situations(piece: Array) -> Array:
-            steps = self._piece(diary, game, piece)
-            inputs = steps.inputs.reshape(_PIECE, -1)
-            return (
-                inputs
-                if self.agent.follow
-                else jnp.concatenate([inputs, steps.action[:, None].astype(inputs.dtype)], 1)
-            )
+        def situations(minibatch: Array) -> Array:
+            steps = self._minibatch(games, game, minibatch)
+            inputs = steps.inputs.reshape(_MINIBATCH, -1)
+            return jnp.concatenate([inputs, self.output_of(steps)[:, None].astype(inputs.dtype)], axis=1)
 
-        own, offsets = situations(number), jnp.arange(_PIECE)
+        own, offsets = situations(number), jnp.arange(_MINIBATCH)
 
-        def compare(piece: Array, seen: Array) -> Array:
-            earlier = (piece * _PIECE + offsets)[None] < (number * _PIECE + offsets)[:, None]
-            return seen | (earlier & (own[:, None] == situations(piece)[None]).all(axis=-1)).any(axis=1)
+        def compare(minibatch: Array, seen: Array) -> Array:
+            earlier = (minibatch * _MINIBATCH + offsets)[None] < (number * _MINIBATCH + offsets)[:, None]
+            return seen | (earlier & (own[:, None] == situations(minibatch)[None]).all(axis=-1)).any(axis=1)
 
-        return jax.lax.fori_loop(0, number + 1, compare, jnp.zeros(_PIECE, bool))
+        return jax.lax.fori_loop(jnp.int32(0), number + 1, compare, jnp.zeros(_MINIBATCH, bool))

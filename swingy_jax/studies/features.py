@@ -1,6 +1,8 @@
 """The `Features` that settings ask for. A plain function gets its ranges from a sample of observations."""
 
+import dataclasses
 import functools
+import math
 from typing import Any
 
 import jax
@@ -8,42 +10,59 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.plugins import name_of
 from swingy_jax.core.rng import Purpose, Rng, below
-from swingy_jax.envs.features import Features
-from swingy_jax.envs.gymnax import GymnaxEnv
+from swingy_jax.envs.checking import check_batched
+from swingy_jax.envs.features import Features, Images
+from swingy_jax.envs.swingy import pixels
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.features import SETS
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.studies.settings import Settings
 
 _GAMES, _TICKS = 256, 256
-_UNBOUNDED = 1e9
+_UNBOUNDED, _MOST_SAMPLED = 1e9, 2**25
 
 
 def observation(observations: Array) -> Array:
     return observations
 
 
-def choose_features(settings: Settings) -> Features:
-    chosen = settings.features
-    if isinstance(chosen, str):
-        chosen = SETS.get(chosen, observation)
+def _flat(function: Any, rank: int) -> Any:
+    def flat_observation(observations: Array) -> Any:
+        return function(observations.reshape(*observations.shape[:-rank], -1))
+
+    return flat_observation
+
+
+_flat_observation = functools.cache(functools.partial(_flat, observation))
+
+
+def choose_features(settings: Settings, env: Any, flat: bool = False) -> Features | Images:
+    """With `flat`, an image is a vector, as it was in format 1."""
+    chosen, rank = settings.features, len(env.observation_shape)
+    if chosen == "pixels":
+        return Images(pixels.frames)
+    if chosen == "observation" and not settings.on_swingy:
+        if rank == 3 and not flat and (settings.model == "network" or settings.learner is not None):
+            return Images()
+        chosen = env.default_features(dense=not settings.sparse) or (_flat_observation(rank) if rank > 1 else chosen)
+    elif isinstance(chosen, str):
+        chosen = SETS.get(chosen, chosen)
+    elif isinstance(chosen, Features):
+        check_batched(chosen.function, sample(settings, env), f"the feature function {name_of(chosen)}")
+        chosen = dataclasses.replace(chosen, observation_rank=rank)
+    else:
+        chosen = _flat(chosen, rank) if flat and rank > 1 else chosen
+        check_batched(chosen, sample(settings, env), f"the feature function {name_of(chosen)}")
     if not isinstance(chosen, Features):
-        try:
-            chosen = Features.measured(chosen, _sample(settings))
-        except TypeError as error:
-            cause = str(error).splitlines()[0]
-            raise SwingyError(f"the feature function failed on a batch of observations: {cause}") from error
+        chosen = Features.measured(observation if chosen == "observation" else chosen, sample(settings, env))
     return chosen.with_bins(settings.bins) if settings.bins else chosen
 
 
-def signature(settings: Settings) -> list[float] | None:
+def signature(features: Features, observations: Array) -> list[float]:
     """Numbers that change when a user's own features do, after which what was learned on them means nothing."""
-    if isinstance(settings.features, str):
-        return None
-    features = choose_features(settings)
-    columns = np.array(features(_sample(settings)), np.float64)
+    columns = np.array(features(observations), np.float64)
     return [
         *features.low,
         *features.high,
@@ -53,9 +72,12 @@ def signature(settings: Settings) -> list[float] | None:
     ]
 
 
-def _sample(settings: Settings) -> Array:
-    seen = _any_situation(settings.rules) if settings.on_swingy else _random_play(settings.env)
-    return jnp.asarray(seen, jnp.float32)
+def sample(settings: Settings, env: Any) -> Array:
+    """Observations that span those of the environment."""
+    if settings.on_swingy:
+        return jnp.asarray(_any_situation(settings.rules), jnp.float32)
+    leaves, structure = jax.tree.flatten(env)
+    return _random_play(structure, tuple(np.asarray(leaf).item() for leaf in leaves))
 
 
 def _spread_over(purpose: int, low: Any, high: Any) -> np.ndarray:
@@ -64,6 +86,7 @@ def _spread_over(purpose: int, low: Any, high: Any) -> np.ndarray:
     return np.round(low + np.clip(1.5 * share - 0.25, 0, 1) * (high - low)).astype(int)
 
 
+@functools.lru_cache(maxsize=4)
 def _any_situation(rules: Rules) -> np.ndarray:
     room = game_rules.SCREEN_HEIGHT - game_rules.MONKEY_HEIGHT
     fastest_fall = np.sqrt(2 * max(rules.gravities) * room) + max(rules.gravities)
@@ -78,18 +101,18 @@ def _any_situation(rules: Rules) -> np.ndarray:
     return np.stack(game_rules.observe(rules, game), axis=-1)
 
 
-@functools.lru_cache(maxsize=8)
-def _random_play(env: Any) -> np.ndarray:
+@functools.lru_cache(maxsize=4)
+def _random_play(structure: Any, parameters: tuple[Any, ...]) -> Array:
     """Observations under random actions, and the same moved to the bounds that the environment declares."""
-    world, rng = GymnaxEnv(env), Rng.from_seed(0)
+    env, rng = structure.unflatten(parameters), Rng.from_seed(0)
 
     def play(state: Any, tick: Array) -> tuple[Any, Array]:
         now = rng.at(tick).spread(_GAMES)
-        after, _ = world.step(state, below(now.bits(Purpose.EXPLORE), world.num_actions)[0], now)
-        return after, world.observe(state)
+        after, _ = env.step(state, below(now.bits(Purpose.EXPLORE), env.num_actions)[0], now)
+        return after, env.observe(state)
 
-    _, played = jax.lax.scan(play, world.reset(rng.spread(_GAMES)), jnp.arange(_TICKS))
-    seen = np.asarray(played).reshape(_GAMES * _TICKS, -1)
-    space = world.env.observation_space(world.params)
-    bounds = (0, space.n - 1) if hasattr(space, "n") else (np.ravel(space.low), np.ravel(space.high))
-    return np.concatenate([seen, *(np.where(np.abs(bound) < _UNBOUNDED, bound, seen) for bound in bounds)])
+    ticks = min(_TICKS, max(_MOST_SAMPLED // (_GAMES * math.prod(env.observation_shape)), 1))
+    played = jax.jit(lambda: jax.lax.scan(play, env.reset(rng.spread(_GAMES)), jnp.arange(ticks))[1])()
+    seen = np.asarray(played).reshape(-1, *env.observation_shape)
+    moved = (np.where(np.abs(bound[None]) < _UNBOUNDED, bound[None], seen) for bound in env.bounds())
+    return jnp.asarray(np.concatenate([seen, *moved]), jnp.float32)

@@ -3,100 +3,85 @@
 import contextlib
 import dataclasses
 import errno
-import itertools
 import json
-import re
+import os
 import shutil
 import uuid
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import filelock
-import numpy as np
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import replacing, save_arrays, write_text
 from swingy_jax.core.machine import describe_machine
+from swingy_jax.studies import migration
+from swingy_jax.studies.config import kept_teacher
 from swingy_jax.studies.settings import resolve
-from swingy_jax.studies.study import Study, Variant
-from swingy_jax.training.pool import Record, stack
+from swingy_jax.studies.shards import Shard, by_shape, reading
+from swingy_jax.studies.study import FORMAT, Study, Variant
+from swingy_jax.training.policy import LearnedPolicy
+from swingy_jax.training.records import Record, under
 
-FORMAT = 1
-
-
-def unused_folder(parent: Path, name: str) -> Path:
-    stem = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[:60] or "run"
-    return next(path for number in itertools.count(1) if not (path := parent / f"{stem}-{number}").exists())
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
-@contextlib.contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except SwingyError:
-        raise
-    except (OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise SwingyError(f"{path} is damaged ({error})") from None
+def entry_of(variant: Variant) -> dict[str, Any]:
+    """A variant as run.json has it."""
+    names = ("name", "coordinates", "format", "id", "signature")
+    return {name: getattr(variant, name) for name in names} | {"settings": variant.plain()}
 
 
-@dataclasses.dataclass(frozen=True)
-class Part:
-    """Runs of one shape, stacked in a file or in memory."""
-
-    source: Path | Record
-
-    def read(self, wanted: Sequence[str] | None = None) -> Record:
-        if not isinstance(self.source, Path):
-            return {name: self.source[name] for name in wanted or self.source}
-        with _reading(self.source), np.load(self.source, allow_pickle=False) as file:
-            return {name: file[name] for name in wanted or file.files}
-
-    def verify(self) -> None:
-        assert isinstance(self.source, Path)
-        with _reading(self.source), zipfile.ZipFile(self.source) as archive:
-            if archive.testzip():
-                raise ValueError("a checksum is wrong")
+def variant_of(entry: dict[str, Any], folder: Path) -> Variant:
+    settings = resolve(kept_teacher(entry["settings"], folder), strict=False)
+    numbers = {"format": int(entry["format"]), "id": int(entry["id"])}
+    return Variant(
+        str(entry["name"]), settings, tuple(entry["coordinates"]), {}, **numbers, signature=dict(entry["signature"])
+    )
 
 
-def by_shape(records: Sequence[Record]) -> list[Record]:
-    groups: dict[Any, list[Record]] = {}
-    for record in records:
-        groups.setdefault(tuple((name, value.shape, value.dtype) for name, value in record.items()), []).append(record)
-    return [stack(group) for group in groups.values()]
+def new_id() -> int:
+    """Random, so that files from another run's folder are never taken for this one's."""
+    return uuid.uuid4().int >> 76
 
 
 @dataclasses.dataclass(frozen=True)
 class Folder:
     path: Path
 
-    def create(self, study: Study, signatures: list[Any]) -> None:
-        """The folder appears with its description already in it, and never in place of anything."""
-        variants = [
-            {
-                "name": variant.name,
-                "coordinates": variant.coordinates,
-                "settings": variant.plain(),
-                "signature": signature,
-            }
-            for variant, signature in zip(study.variants, signatures, strict=True)
-        ]
+    def describe(self, study: Study) -> None:
+        """run.json comes last: a config that has more than it does is one of a study that is still to grow."""
+        for teacher in (variant.settings.follow for variant in study.variants):
+            if isinstance(teacher, LearnedPolicy):
+                with replacing(self.path / "teachers" / f"{teacher.name}.npz") as scratch:
+                    save_arrays(scratch, {"origin": teacher.origin} | under("policy", teacher.arrays))
         manifest = {"format": FORMAT, "finished": False, **describe_machine(), "name": study.name}
-        manifest |= {"seed": study.seeds.start, "seeds": len(study.seeds), "variants": variants}
+        manifest |= {
+            "seed": study.seeds.start,
+            "seeds": len(study.seeds),
+            "variants": list(map(entry_of, study.variants)),
+        }
+        write_text(self.path / "config.toml", study.to_toml())
+        write_text(self.path / "run.json", json.dumps(manifest, indent=1))
+
+    def create(self, study: Study) -> None:
+        """The folder appears with its description already in it, and never in place of anything."""
         target = self.path.resolve()
         scratch = target.with_name(f".{uuid.uuid4().hex}.partial")
         try:
             (scratch / "checkpoint").mkdir(parents=True)
-            write_text(scratch / "config.toml", study.to_toml())
-            write_text(scratch / "run.json", json.dumps(manifest, indent=1))
+            Folder(scratch).describe(study)
             if target == Path.cwd():
                 raise SwingyError("the run folder can't be the current one; name a new folder inside it")
+            if os.name == "nt" and target.is_dir():
+                target.rmdir()  # Windows renames onto nothing, not even an empty folder
             scratch.rename(target)  # fails unless the target is missing or an empty folder
         except OSError as error:
             if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR) and target.exists():
-                raise SwingyError(f"{self.path} already exists; choose another --out, or add --resume") from None
+                raise SwingyError(
+                    f"{self.path} already exists; choose another folder as `out`, or `resume` this one"
+                ) from None
             raise SwingyError(f"can't create {self.path}: {error.strerror}") from None
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
@@ -107,12 +92,19 @@ class Folder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """The system lets go of the lock when a process dies, so a killed run never leaves one behind."""
-        try:
-            lock = filelock.FileLock(self.path / "checkpoint" / "lock").acquire(blocking=False)
-        except filelock.Timeout:
-            raise SwingyError(f"another process is training in {self.path}") from None
-        with lock:
+        """The system lets go of the lock when a process dies, so a killed run never leaves one behind.
+
+        Where the file system has no such locks there is none: two processes would only repeat each other's work.
+        """
+        with contextlib.ExitStack() as stack:
+            try:
+                lock = filelock.FileLock(self.path / "checkpoint" / "lock", fallback_to_soft=False)
+                stack.enter_context(lock.acquire(blocking=False))
+            except filelock.Timeout:
+                raise SwingyError(f"another process is training in {self.path}") from None
+            except OSError as error:
+                if error.errno not in _NO_LOCKS:
+                    raise
             yield
 
     def manifest(self) -> dict[str, Any]:
@@ -121,30 +113,29 @@ class Folder:
                 f"{self.path} "
                 + ("is not a run folder: it has no run.json" if self.path.exists() else "does not exist")
             )
-        with _reading(self.path / "run.json"):
+        with reading(self.path / "run.json"):
             manifest = json.loads((self.path / "run.json").read_text(encoding="utf-8-sig"))
-            if manifest["format"] != FORMAT:
+            if manifest["format"] not in (1, FORMAT):
                 raise SwingyError(
-                    f"{self.path} has format {manifest['format']}, and this version reads {FORMAT}; upgrade"
+                    f"{self.path} has format {manifest['format']}, and this version reads up to {FORMAT}; upgrade"
                 )
+            if manifest["format"] == 1:
+                manifest = migration.manifest(manifest) | {"format": FORMAT}
             return manifest | {"finished": bool(manifest["finished"])}
 
     def study(self) -> Study:
         manifest = self.manifest()
-        with _reading(self.path / "run.json"):
-            variants = tuple(
-                Variant(str(entry["name"]), resolve(entry["settings"], strict=False), tuple(entry["coordinates"]))
-                for entry in manifest["variants"]
-            )
+        with reading(self.path / "run.json"):
+            variants = tuple(variant_of(entry, self.path) for entry in manifest["variants"])
             return Study(manifest["name"], range(manifest["seed"], manifest["seed"] + manifest["seeds"]), variants)
 
-    def finished_parts(self) -> list[Part]:
-        return [Part(path) for path in sorted(self.path.glob("checkpoint/finished-*.npz"))]
+    def finished_shards(self) -> list[Shard]:
+        return [Shard(path) for path in sorted(self.path.glob("checkpoint/finished-*.npz"))]
 
-    def unfinished_parts(self) -> list[Part]:
-        return [Part(path) for path in sorted(self.path.glob("checkpoint/unfinished-*.npz"))]
+    def unfinished_shards(self) -> list[Shard]:
+        return [Shard(path) for path in sorted(self.path.glob("checkpoint/unfinished-*.npz"))]
 
-    def write_parts(self, kind: str, records: Sequence[Record]) -> list[Path]:
+    def write_shards(self, kind: str, records: Sequence[Record]) -> list[Path]:
         paths = []
         for arrays in by_shape(records):
             paths.append(self.path / "checkpoint" / f"{kind}-{uuid.uuid4().hex[:16]}.npz")

@@ -19,9 +19,10 @@ class Progress:
         )
         self.began = time.perf_counter()
 
-    def show(self, runs_done: float, ticks: int) -> None:
+    def show(self, runs_done: float, ticks: int, evaluating: float | None = None) -> None:
         rate = ticks / (time.perf_counter() - self.began)
-        self.bar.set_postfix_str(f"{_short(ticks)} ticks, {_short(rate)}/s", refresh=False)
+        doing = f"{_short(rate)}/s" if evaluating is None else f"evaluating {evaluating:.0%}"
+        self.bar.set_postfix_str(f"{_short(ticks)} ticks, {doing}", refresh=False)
         self.bar.update(min(runs_done, self.bar.total) - self.bar.n)
 
     def close(self) -> None:

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from swingy_jax.studies.building import timetable_of
 from swingy_jax.studies.study import Variant
-from swingy_jax.training import evaluation, tally
-from swingy_jax.training.pool import evaluation_rounds
+from swingy_jax.training import evaluation
+from swingy_jax.training.metrics import COLUMNS
 
 FIELDS = ("seed", "curve", "best", "evaluations", "diverged")
 
@@ -21,12 +22,11 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 class Results:
     variant: Variant
     seed: np.ndarray
-    curve: (
-        np.ndarray
-    )  # [seeds, points + 1, gravities, tally.COLUMNS]; the last point has the games cut off by the budget
+    curve: np.ndarray  # [seeds, points + 1, gravities, COLUMNS]; the last point has the games cut off by the budget
     best: np.ndarray
     evaluations: np.ndarray  # [seeds, occasions, gravities, evaluation.COUNTS]; the last occasion is the final one
     diverged: np.ndarray
+    metrics: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)  # [seeds, points]; NaN if not measured
 
     @property
     def gravities(self) -> tuple[int | None, ...]:
@@ -35,11 +35,12 @@ class Results:
 
     def sound(self) -> "Results":
         """Without the seeds that diverged."""
-        return Results(self.variant, *(getattr(self, name)[~self.diverged] for name in FIELDS))
+        metrics = {name: values[~self.diverged] for name, values in self.metrics.items()}
+        return Results(self.variant, *(getattr(self, name)[~self.diverged] for name in FIELDS), metrics=metrics)  # type: ignore[misc]
 
     def training(self, column: str) -> np.ndarray:
-        """[seeds, points + 1, gravities] of ticks, games, deaths or score."""
-        return self.curve[..., tally.COLUMNS.index(column)]
+        """[seeds, points + 1, gravities] of ticks, games, deaths, score or trees."""
+        return self.curve[..., COLUMNS.index(column)]
 
     def evaluated(self, column: str) -> np.ndarray:
         """[seeds, occasions, gravities] of games, trees, deaths or one cause of death."""
@@ -53,8 +54,8 @@ class Results:
 
     @property
     def evaluation_ticks(self) -> np.ndarray:
-        settings = self.variant.settings
-        return np.array(evaluation_rounds(settings)) * settings.round_ticks
+        timetable = timetable_of(self.variant)
+        return np.array(timetable.evaluation_rounds) * timetable.round_ticks
 
     @property
     def mean_score(self) -> np.ndarray:

@@ -2,65 +2,55 @@
 
 import dataclasses
 import functools
+import json
 import os
-import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from swingy_jax.core import plugins
-from swingy_jax.core.errors import SwingyError, unknown
+from swingy_jax.core.errors import SwingyError, checked_number, unknown
+from swingy_jax.core.files import command_line
+from swingy_jax.core.struct import as_saved
 from swingy_jax.envs.policies import Policy
-from swingy_jax.envs.swingy.rules import NO_CAP, Rules
+from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.solver import solve
-from swingy_jax.studies.features import signature
-from swingy_jax.studies.folder import Folder, Part
+from swingy_jax.studies import building
+from swingy_jax.studies.folder import Folder, entry_of, variant_of
 from swingy_jax.studies.results import FIELDS, Results
-from swingy_jax.studies.settings import Settings, resolve
+from swingy_jax.studies.retraining import snapshots_again
+from swingy_jax.studies.settings import resolve
+from swingy_jax.studies.settings.names import OPTIMAL
+from swingy_jax.studies.shards import Key, Shard, reading
 from swingy_jax.studies.study import Study, Variant
-from swingy_jax.training.program import state_shapes
-from swingy_jax.training.recipe import LearnedPolicy, Recipe, numbers_of
+from swingy_jax.training import python_learners
+from swingy_jax.training.experiment import Experiment
+from swingy_jax.training.policy import LearnedPolicy
+from swingy_jax.training.program import policy_shapes
+from swingy_jax.training.records import Job, Record, within
 
-OPTIMAL = "optimal"
+_USUAL_SNAPSHOTS = 20
+_OF_TRAINING_ALONE = ("target", "optimizer", "exploration", "shaping", "alpha", "epsilon", "temperature")
 
 
 def is_optimal(source: Any) -> bool:
     return isinstance(source, str) and source.strip().lower() == OPTIMAL
 
 
-def recipe_for(settings: Settings, study: object) -> Recipe:
-    if isinstance(follow := settings.follow, str):
-        policy = plugins.registered().get(follow.lower()) or load_policy(follow, rules=settings.rules)
-        settings = settings.model_copy(update={"follow": policy})
-    if getattr(settings.follow, "history", 1) > 1:
-        raise SwingyError("follow needs a policy of one observation, not of stacked frames")
-    return Recipe.of(settings, study)
-
-
-def check_signature(settings: Settings, recorded: list[float] | None) -> None:
-    now = signature(settings)
-    if recorded and now and not (len(now) == len(recorded) and np.allclose(now, recorded, rtol=1e-4, atol=1e-4)):
-        raise SwingyError(
-            f"the features {plugins.name_of(settings.features)!r} are not the ones that this run was trained with"
-        )
-
-
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class StoredRun:
     study: Study
-    parts: Sequence[Part]
-    signatures: Sequence[list[float] | None]
+    shards: Sequence[Shard]
     path: Path | None = None
 
     def __repr__(self) -> str:
         where = f" in {self.path}" if self.path else ""
         return f"<Run {self.study.name!r}: {len(self.variants)} variant(s) × {len(self.seeds)} seed(s){where}>"
 
-    @property
+    @functools.cached_property
     def variants(self) -> list[str]:
         return [variant.name for variant in self.study.variants]
 
@@ -70,99 +60,261 @@ class StoredRun:
 
     @functools.cached_property
     def summary(self) -> list[dict[str, Any]]:
-        """The rows of summary.csv. `pandas.DataFrame(run.summary)` makes a table of them."""
+        """The rows of summary.csv."""
         return [row for name in self.variants for row in self.results(name).summary()]
 
     @functools.cached_property
-    def _places(self) -> dict[tuple[int, int], tuple[int, int]]:
-        """The part and the row of each (variant, seed)."""
-        places = {
-            key: (number, row)
-            for number, arrays in enumerate(self._books)
-            for row, key in enumerate(zip(arrays["variant"].tolist(), arrays["seed"].tolist(), strict=True))
-        }
-        if any((variant, seed) not in places for variant in range(len(self.variants)) for seed in self.seeds):
+    def _books(self) -> list[Record]:
+        return [shard.read(lambda name: name in FIELDS or name.startswith("metrics/")) for shard in self.shards]
+
+    @functools.cached_property
+    def _places(self) -> dict[Key, tuple[int, int]]:
+        """The shard and the row of each run. Shards of other studies may be there too, with other ids."""
+        places, ids = dict[Key, tuple[int, int]](), {variant.id: variant for variant in self.study.variants}
+        for number, shard in enumerate(self.shards):
+            for row, key in enumerate(shard.keys()):
+                other, other_row = places.setdefault(key, (number, row))
+                # Format 1's ids are the same in every folder.
+                if key[0] in ids and ids[key[0]].format == 1 and other != number:
+                    curves = self._books[other]["curve"][other_row], self._books[number]["curve"][row]
+                    if not np.array_equal(*curves):
+                        raise SwingyError(f"{self.path} holds checkpoint files of two different runs; remove the older")
+        if any((variant, seed) not in places for variant in ids for seed in self.seeds):
             raise SwingyError(f"{self.path} is damaged: some runs are missing from its checkpoint folder")
         return places
 
-    @functools.cached_property
-    def _books(self) -> list[dict[str, np.ndarray]]:
-        return [part.read(("variant", *FIELDS)) for part in self.parts]
-
-    def _index(self, variant: str | None) -> int:
-        if variant is None and len(self.variants) > 1:
-            raise SwingyError(f"this run has {len(self.variants)} variants; choose one, such as {self.variants[0]!r}")
-        if variant is not None and variant not in self.variants:
-            raise SwingyError(unknown("variant", variant, self.variants))
-        return 0 if variant is None else self.variants.index(variant)
-
     def variant(self, name: str | None = None) -> Variant:
-        return self.study.variants[self._index(name)]
+        if name is None and len(self.variants) > 1:
+            raise SwingyError(f"this run has {len(self.variants)} variants; choose one, such as {self.variants[0]!r}")
+        if name is not None and name not in self.variants:
+            raise SwingyError(unknown("variant", name, self.variants))
+        return self.study.variants[0 if name is None else self.variants.index(name)]
 
     def results(self, variant: str | None = None) -> Results:
-        index = self._index(variant)
-        places = [self._places[index, seed] for seed in self.seeds]
-        columns = (np.stack([self._books[part][name][row] for part, row in places]) for name in FIELDS)
-        return Results(self.study.variants[index], *columns)
+        """One variant's curves and evaluations, as arrays whose first axis is the seed."""
+        own = self.variant(variant)
+        rows = [(self._books[shard], row) for shard, row in (self._places[own.id, seed] for seed in self.seeds)]
+        columns: Any = (np.stack([book[name][row] for book, row in rows]) for name in FIELDS)
+        names = sorted(
+            {name for book in {id(book): book for book, _ in rows}.values() for name in within("metrics", book)}
+        )
+        blank = np.full(rows[0][0]["curve"].shape[1] - 1, np.nan, np.float32)  # format 1 had none
+        metrics = {
+            name: np.stack([book[key][row] if (key := f"metrics/{name}") in book else blank for book, row in rows])
+            for name in names
+        }
+        return Results(own, *columns, metrics=metrics)
 
-    def policies(
-        self, variant: str | None = None, seeds: Sequence[int] | None = None
-    ) -> Iterator[tuple[int, LearnedPolicy]]:
-        """Each seed with its policy, in the order stored. By default, all the seeds that didn't diverge."""
-        index, results = self._index(variant), self.results(variant)
-        for seed in seeds or ():
-            if seed not in self.seeds:
-                raise SwingyError(f"this run has seeds {self.seeds[0]} to {self.seeds[-1]}, not {seed}")
+    def _stored(
+        self, variant: Variant, seeds: Sequence[int], prefixes: tuple[str, ...]
+    ) -> Iterator[tuple[int, Record]]:
+        """Each seed with those of its arrays, in the order stored, so that a shard is read once."""
+        read = functools.lru_cache(maxsize=1)(
+            lambda shard: self.shards[shard].read(lambda name: name.startswith(prefixes))
+        )
+        for seed in sorted(seeds, key=lambda seed: self._places[variant.id, seed]):
+            shard, row = self._places[variant.id, seed]
+            yield seed, {name: array[row] for name, array in read(shard).items()}
+
+    def _checked_seeds(self, seeds: Sequence[int]) -> list[int]:
+        for seed in (seed for seed in seeds if seed not in self.seeds):
+            raise SwingyError(f"this run has seeds {self.seeds[0]} to {self.seeds[-1]}, not {seed}")
+        return [int(seed) for seed in seeds]
+
+    def _sound_seeds(self, variant: str | None, seeds: Sequence[int] | None) -> list[int]:
+        results = self.results(variant)
+        for seed in self._checked_seeds(seeds or ()):
             if results.diverged[row := self.seeds.index(seed)]:
                 raise SwingyError(f"seed {seed} diverged at tick {results.ticks[row]:,.0f}, so it has no policy")
         if results.diverged.all():
             raise SwingyError("every seed diverged, so there is no policy")
-        # Resolved again, since the user's own parts may have been registered after the folder was opened.
-        settings = resolve(results.variant.settings.in_effect())
-        check_signature(settings, self.signatures[index])
-        recipe, numbers = recipe_for(settings, self), jax.device_put(numbers_of(settings))
-        expected = state_shapes(recipe).learner.knowledge.weights.parameters.shape
-        read = functools.lru_cache(maxsize=1)(lambda part: self.parts[part].read(["parameters"])["parameters"])
-        for seed in sorted(seeds or results.sound().seed.tolist(), key=lambda seed: self._places[index, seed]):
-            part, row = self._places[index, seed]
-            if read(part)[row].shape != expected:
-                raise SwingyError(
-                    "the stored parameters don't fit the network or features that now go by this run's names"
-                )
-            yield (
-                seed,
-                LearnedPolicy(jnp.asarray(read(part)[row]), numbers, recipe, settings.rules.replace(max_trees=NO_CAP)),
-            )
+        return list(seeds or results.seed[~results.diverged].tolist())
 
-    def policy(self, seed: int | None = None, variant: str | None = None) -> LearnedPolicy:
-        """The greedy policy of `seed`, or of the first seed that didn't diverge."""
-        seeds = self.results(variant).sound().seed[:1].tolist() if seed is None else [seed]
-        return next(self.policies(variant, seeds))[1]
+    def policies(self, variant: str | None = None, seeds: Sequence[int] | None = None) -> Iterator[tuple[int, Any]]:
+        """Each seed with its policy, in the order stored. By default, all the seeds that didn't diverge."""
+        seeds, own = self._sound_seeds(variant, seeds), usable(self.variant(variant), training=False)
+        if own.settings.in_python:
+            yield from ((seed, self._python_learner(own, seed, 1.0)) for seed in seeds)
+            return
+        make = policy_maker(own, self)
+        for seed, arrays in self._stored(own, seeds, ("policy/",)):
+            yield seed, make(within("policy", arrays))
+
+    def _python_learner(self, variant: Variant, seed: int, share: float) -> Any:
+        curve = self.results(variant.name).curve[self.seeds.index(seed)]
+        return python_learners.trained(building.python_job(variant, seed), share, curve)
+
+    def policy(self, seed: int | None = None, variant: str | None = None, at: float | None = None) -> Any:
+        """The greedy policy of `seed`, or of the first that didn't diverge. A learner in plain Python is its own.
+
+        `at` is a share of the budget. Unless a snapshot was kept there, the seed is trained again that far.
+        """
+        at = None if at is None else checked_number("at", at, 0, 1)
+        if at is None or at == 1:
+            return next(self.policies(variant, self._sound_seeds(variant, None)[:1] if seed is None else [seed]))[1]
+        if seed is None:
+            seed = self.seeds[int(self.results(variant).diverged.argmin())]
+        if (own := usable(self.variant(variant), training=False)).settings.in_python:
+            return self._python_learner(own, self._checked_seeds([seed])[0], at)
+        for _, _, policy in self._at_shares(variant, [seed], [at]):
+            return policy
+        raise SwingyError(f"seed {seed} had diverged by {100 * at:g}% of its training, so it has no policy there")
+
+    def snapshots(
+        self, variant: str | None = None, seeds: Sequence[int] | None = None
+    ) -> Iterator[tuple[int, int, Any]]:
+        """(seed, tick, policy) along each seed's training, up to any divergence: those that were kept, or else 20."""
+        if usable(self.variant(variant), training=False).settings.in_python:
+            raise SwingyError("a learner in plain Python has no snapshots; use run.policy(at=...)")
+        count = self.variant(variant).settings.snapshots or _USUAL_SNAPSHOTS
+        return self._at_shares(variant, self.seeds if seeds is None else seeds, [(n + 1) / count for n in range(count)])
+
+    def _at_shares(self, name: str | None, seeds: Sequence[int], shares: list[float]) -> Iterator[tuple[int, int, Any]]:
+        seeds, kept = self._checked_seeds(seeds), building.timetable_of(self.variant(name)).snapshots
+        stages = [stage for share in shares for stage, own in enumerate(kept) if abs(own - share) < 1e-9]
+        variant = usable(self.variant(name), training=len(stages) < len(shares))
+        records, make = self._stored(variant, seeds, ("snapshot",)), policy_maker(variant, self)
+        if len(stages) < len(shares) and seeds:
+            experiment, stages = building.experiment_of(variant, self._owner), list(range(len(shares)))
+            start = warm_start(variant, experiment, seeds)
+            jobs = [
+                Job(variant.id, seed, experiment, warm=start and functools.partial(start.arrays, seed))
+                for seed in seeds
+            ]
+            building.check_signature(variant, {"init": start.signature} if start else {})
+            records = ((int(own["seed"]), own) for own in snapshots_again(building.timetable_of(variant), jobs, shares))
+        for seed, record in records:
+            for stage in (stage for stage in stages if not np.isnan(record["snapshot_ticks"][stage])):
+                arrays = {path: array[stage] for path, array in within("snapshots", record).items()}
+                yield seed, int(record["snapshot_ticks"][stage]), make(arrays)
+
+    @functools.cached_property
+    def _owner(self) -> object:
+        return object()
 
 
 RunSource = StoredRun | str | os.PathLike[str]
 
 
+def usable(variant: Variant, training: bool) -> Variant:
+    """With names looked up again, since users' own things may have been registered after the folder was opened.
+
+    Unless it is for `training`, those that a policy doesn't depend on may stay unregistered.
+    """
+    given = variant.settings.in_effect()
+    if not isinstance(variant.settings.learner, plugins.Unregistered):  # it has its fields already, as objects
+        given = {
+            name: value
+            for name, value in given.items()
+            if variant.settings.in_python or not name.startswith("learner.")
+        }
+    for name in () if training else _OF_TRAINING_ALONE:
+        if isinstance(given.get(name), plugins.Unregistered):
+            del given[name]
+    return with_teacher(dataclasses.replace(variant, settings=resolve(given)))
+
+
+def with_teacher(variant: Variant) -> Variant:
+    """With the policy itself in place of a run to `follow`, so that changes to that run's folder don't matter."""
+    follow = variant.settings.follow
+    if (
+        isinstance(follow, str)
+        and follow != OPTIMAL
+        and Path(follow).parent.name == "teachers"
+        and Path(follow).is_file()
+    ):
+        arrays = Shard(Path(follow)).read()
+        with reading(Path(follow)):
+            origin = str(arrays["origin"])
+            teacher = usable(variant_of(json.loads(origin) | {"id": 0}, Path(follow).parents[1]), training=False)
+        follow = policy_maker(teacher, None)(within("policy", arrays)).replace(origin=origin)
+    elif isinstance(follow, StoredRun) or (isinstance(follow, str) and follow != OPTIMAL):
+        follow = load_run(follow).policy()
+    if isinstance(follow, LearnedPolicy):  # a pupil's policy is its own teacher's
+        follow = getattr(follow.experiment.learner, "follow", None) or follow
+    return dataclasses.replace(variant, settings=variant.settings.model_copy(update={"follow": follow}))
+
+
+def policy_maker(variant: Variant, run: StoredRun | None) -> Callable[[Record], LearnedPolicy]:
+    experiment = building.experiment_of(variant, run._owner if run else object())
+    building.check_signature(variant, building.signature_of(variant, experiment))
+    shapes, origin = policy_shapes(experiment.config), json.dumps(entry_of(variant) | {"id": None})
+    placed = experiment.config.structure.unflatten(jax.device_put(experiment.hyperparameters))
+
+    def make(arrays: Record) -> LearnedPolicy:
+        if any(name not in arrays or arrays[name].shape != leaf.shape for name, leaf in shapes.items()):
+            raise SwingyError(
+                "the stored arrays don't fit the learner, network or features that now go by this run's names"
+            )
+        own = {name: jax.device_put(as_saved(np.asarray(arrays[name]), leaf.dtype)) for name, leaf in shapes.items()}
+        return building.policy_of(variant, placed, own, origin)
+
+    return make
+
+
+@dataclasses.dataclass(frozen=True)
+class WarmStart:
+    arrays: Callable[[int], Record]
+    signature: list[float]
+
+
+def warm_start(variant: Variant, experiment: Experiment, seeds: Sequence[int]) -> WarmStart | None:
+    """What `init` gives each seed to start from."""
+    if variant.settings.init is None:
+        return None
+    source = load_run(variant.settings.init)
+    name = source.variant(variant.name if variant.name in source.variants or len(source.variants) > 1 else None).name
+    try:
+        source._sound_seeds(name, seeds)
+    except SwingyError as error:
+        raise SwingyError(f"init starts each seed from the same seed of another run, but {error}") from None
+    first, theirs = source.policy(variant=name), source.variant(name)
+    shapes = [
+        {path: leaf.shape for path, leaf in own.items()}
+        for own in (getattr(first, "arrays", {}), policy_shapes(experiment.config))
+    ]
+    before, after = (own.plain() for own in (theirs, variant))
+    odd = [
+        key
+        for key in ("learner", "model", "features", "bins", "encoding", "network", "hidden", "loss")
+        if before.get(key) != after.get(key)
+    ]
+    odd += ["initial_value"] * (
+        not variant.settings.sparse and before.get("initial_value") != after.get("initial_value")
+    )
+    ranges = [getattr(own.features, "low", None) for own in (getattr(first, "experiment", experiment), experiment)]
+    if odd or shapes[0] != shapes[1] or ranges[0] != ranges[1]:
+        raise SwingyError(f"init's values don't fit this learner: its {odd[0] if odd else 'shape'} is not the same")
+    read = functools.lru_cache(maxsize=1)(
+        lambda shard: within("policy", source.shards[shard].read(lambda key: key.startswith("policy/")))
+    )
+
+    def arrays(seed: int) -> Record:
+        shard, row = source._places[theirs.id, seed]
+        return {path: as_saved(read(shard)[path][row], leaf.dtype) for path, leaf in first.arrays.items()}
+
+    return WarmStart(arrays, list(map(float, building.digest_of(dict(first.arrays))[:8])))
+
+
 def load_run(source: RunSource) -> StoredRun:
     if isinstance(source, StoredRun):
         return source
+    if not isinstance(source, str | os.PathLike):
+        raise SwingyError(f"expected a run or a run folder, not {source!r:.60}")
     folder = Folder(Path(source))
     if not folder.manifest()["finished"]:
-        raise SwingyError(
-            f"{folder.path} has not finished; go on with: swingy train --resume --out {shlex.quote(str(folder.path))}"
-        )
-    return open_folder(folder)
-
-
-def open_folder(folder: Folder, study: Study | None = None) -> StoredRun:
-    signatures = [entry.get("signature") for entry in folder.manifest()["variants"]]
-    return StoredRun(study or folder.study(), folder.finished_parts(), signatures, folder.path)
+        hint = command_line(["swingy", "train", "--resume", "--out", str(folder.path)])
+        raise SwingyError(f"{folder.path} has not finished; go on with: {hint}")
+    return StoredRun(folder.study(), folder.finished_shards(), folder.path)
 
 
 def load_policy(
-    source: RunSource, seed: int | None = None, variant: str | None = None, rules: Rules | None = None
+    source: RunSource,
+    seed: int | None = None,
+    variant: str | None = None,
+    rules: Rules | Mapping[str, Any] | None = None,
 ) -> Policy:
     """A run's greedy policy, or with "optimal" the best one under `rules`."""
     if is_optimal(source):
-        return solve(rules).policy
+        return solve(Rules.of(rules)).policy
     return load_run(source).policy(seed, variant)

@@ -1,4 +1,4 @@
-"""The one training loop, written for a single run with many games. The pool maps it over runs."""
+"""The one training loop, written for a single run with many games. It knows a learner only by the protocol."""
 
 from typing import Any, NamedTuple
 
@@ -7,13 +7,19 @@ import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.core.rng import Purpose, Rng
-from swingy_jax.core.xla import repeat
+from swingy_jax.core.struct import named_arrays
+from swingy_jax.core.xla import any_run, compute_once, repeat, repeat_until
+from swingy_jax.envs.interface import Step
 from swingy_jax.envs.swingy.rules import SWING
-from swingy_jax.learners.types import LearnerState, Moment, Transition
-from swingy_jax.training.recipe import Numbers, Recipe
-from swingy_jax.training.tally import COLUMNS, ByGame, ByTick, lowest
+from swingy_jax.learners.contract import action_and_extras
+from swingy_jax.learners.protocol import Context, Transition
+from swingy_jax.training.experiment import Experiment
+from swingy_jax.training.metrics import COLUMNS, DIVERGED_NORM, ByGame, ByTick, MetricLog, lowest, weight_norm
+from swingy_jax.training.timetable import FLUSH_ROUNDS, Stretches
 
-MAX_STRETCHES = 256
+NEVER = 2**31 - 1
+# Under a budget in games, runs pass their points at different times, and each time all of a device's are measured.
+_PROBED_WEIGHTS, _FEWEST_PROBES = 2**16, 8
 
 
 class Clock(NamedTuple):
@@ -28,144 +34,185 @@ class Clock(NamedTuple):
 
 
 class Games(NamedTuple):
-    world: Any
+    env: Any
     finished: Array | None  # games that each of the parallel ones has finished, where something needs that
     fresh: Array | None  # whether it is on its first tick, for `swing_first`
+
+    @property
+    def played(self) -> Array:
+        return jnp.int32(0) if self.finished is None else self.finished.sum(dtype=jnp.int32)
 
 
 class RunState(NamedTuple):
     clock: Clock
     games: Games
-    learner: LearnerState
+    learner: Any
+    healthy: Array  # False from the first sign of divergence
+    log: MetricLog
+    in_play: Array  # for each group, the scores of the games in play when the log was last flushed
 
 
 class Report(NamedTuple):
-    """What one call of `advance` adds."""
+    """What one call of the loop adds."""
 
     curve: Array  # [stretches or curve points, groups, COLUMNS]
     best: Array
     active: Array
     healthy: Array
+    rounds: Array
 
 
-Tally = ByTick | ByGame
+Counts = ByTick | ByGame
 
 
 class Loop:
-    def __init__(self, recipe: Recipe, numbers: Numbers, seed: Array) -> None:
-        self.settings, self.world, self.learner = recipe.fill(numbers), recipe.world(numbers), recipe.learner(numbers)
-        self.budget, self.seed = numbers["budget"], seed
-
-    def _example(self, world: Any) -> Transition:
-        """Zeros in the shapes of one tick's transitions."""
-        seen = jax.eval_shape(lambda: self.learner.agent.encode(self.world.observe(world)))
-        inputs, zeros = (jnp.zeros(seen.shape, seen.dtype), jnp.zeros(self.settings.parallel_games, jnp.float32))
-        return Transition(inputs, zeros.astype(jnp.int32), zeros, zeros, inputs, zeros.astype(bool), zeros)
+    def __init__(self, experiment: Experiment, seed: Array) -> None:
+        self.experiment, self.seed = experiment, seed
+        self.env, self.learner = experiment.training_env, experiment.learner
+        self.width, self.rng = experiment.parallel_games, Rng.from_seed(seed).at(Purpose.TRAINING)
 
     def start(self) -> RunState:
-        s, rng = self.settings, Rng.from_seed(self.seed)
-        world = self.world.reset(rng.at(Purpose.FIRST_GAMES).spread(s.parallel_games))
-        counting = s.games is not None or s.epsilon_decay == "glie"
+        e = self.experiment
         games = Games(
-            world,
-            finished=jnp.zeros(s.parallel_games, jnp.int32) if counting else None,
-            fresh=jnp.ones(s.parallel_games, bool) if s.swing_first else None,
+            self.env.reset(Rng.from_seed(self.seed).at(Purpose.FIRST_GAMES).spread(self.width)),
+            finished=jnp.zeros(self.width, jnp.int32) if e.counts_games or e.games is not None else None,
+            fresh=jnp.ones(self.width, bool) if e.swing_first else None,
         )
-        return RunState(Clock(jnp.uint32(0), jnp.uint32(0)), games, self.learner.init(self._example(world), rng))
+        clock, log = Clock(jnp.uint32(0), jnp.uint32(0)), MetricLog.empty(e.description.metrics, e.curve_points)
+        in_play = jnp.zeros(self.env.groups, self.env.score_dtype)
+        return RunState(clock, games, e.first_state(self.seed), jnp.bool(True), log, in_play)
 
-    def advance(self, state: RunState, stretches: Array, count: Array, closing: Array) -> tuple[RunState, Report]:
-        """Play the first `count` of `stretches`, which are numbers of rounds.
+    def play_stretches(self, state: RunState, stretches: Stretches, count: Any) -> tuple[RunState, Report]:
+        """For a budget in ticks: play the first `count` of `stretches`, each of which gets a row of counts."""
+        groups, score = self.env.groups, jnp.zeros(self.width, self.env.score_dtype)
 
-        Under a budget in ticks each stretch gets its own row of counts. Stretch number `closing` is the run's
-        last round, in which games that are still in play count as cut off.
-        """
-        s, groups = self.settings, self.world.groups
-        score = jnp.zeros(s.parallel_games, self.world.score_dtype)
-        rng = Rng.from_seed(self.seed).at(Purpose.TRAINING)
+        def play(index: Array, carry: tuple[RunState, Array, Array]) -> tuple[RunState, Array, Array]:
+            (before, curve, best), (rounds, point, flush, probe) = carry, (field[index] for field in stretches)
+            closing, start = point == self.experiment.curve_points, (before, ByTick.empty(groups, score))
+            state, counts = repeat(rounds, lambda _, carry: self._round(*carry, closing), start)
+            ticks = (state.clock.low - before.clock.low).astype(jnp.int32) * self.experiment.round_ticks
+            scores, group = self.env.scores(state.games.env)
+            in_play = jnp.stack([jnp.where((group == own) & ~closing, scores, 0).sum() for own in range(groups)])
+            in_play = jnp.where(flush & state.healthy, in_play.astype(score.dtype), state.in_play)
+            curve = curve.at[index].set(counts.point(ticks, in_play - state.in_play))
+            state = state._replace(log=state.log.flush(point, flush | ~state.healthy), in_play=in_play)
+            return self._probe(state, point, probe), curve, jnp.maximum(best, counts.best.max())
 
-        def play(state: RunState, tally: Tally, index: Array) -> tuple[RunState, Any]:
-            def round_(_: Array, carry: tuple[RunState, Tally]) -> tuple[RunState, Tally]:
-                return self._round(*carry, rng, index == closing)
+        curve = jnp.zeros((len(stretches.rounds), groups, len(COLUMNS)), score.dtype)
+        state, curve, best = jax.lax.fori_loop(0, count, play, (state, curve, jnp.array(lowest(score), score.dtype)))
+        return state, Report(curve, best, state.healthy, state.healthy, jnp.int32(0))
 
-            return repeat(stretches[index], round_, (state, tally))
+    def play_games(self, state: RunState, rounds: Array, pause_at: Array) -> tuple[RunState, Report]:
+        """For a budget in games: play `rounds`, or until any run on the device has played its `pause_at` games."""
+        e, groups = self.experiment, self.env.groups
+        weights = self.weight_count(state)
+        probe_every = -(-e.curve_points // max(_PROBED_WEIGHTS // max(weights, 1), _FEWEST_PROBES))
 
-        def play_stretch(index: Array, carry: tuple[RunState, Array, Array]) -> tuple[RunState, Array, Array]:
-            before, curve, best = carry
-            state, tally = play(before, ByTick.empty(groups, score), index)
-            ticks = (state.clock.low - before.clock.low).astype(jnp.int32) * s.round_ticks
-            return state, curve.at[index].set(tally.point(ticks)), jnp.maximum(best, tally.best.max())
+        def to_next_point(carry: tuple[Array, RunState, Counts]) -> tuple[Array, RunState, Counts]:
+            done, state, counts = carry
+            was_active, point = self.active(state), state.games.played // self._games_a_point
+            point_end = jnp.where(was_active, jnp.minimum((point + 1) * self._games_a_point, e.games), NEVER)
+            flush_round = (state.clock.low | (FLUSH_ROUNDS - 1)) + 1
 
-        if s.games is None:
-            empty = (
-                jnp.zeros((MAX_STRETCHES, groups, len(COLUMNS)), score.dtype),
-                jnp.array(lowest(score), score.dtype),
+            def arrived(state: RunState) -> Array:
+                return (state.games.played >= point_end) | (state.clock.low == flush_round)
+
+            played, (state, counts) = repeat_until(
+                rounds - done,
+                lambda carry: was_active & (arrived(carry[0]) | (carry[0].games.played >= pause_at)),
+                lambda carry: self._round(*carry, jnp.bool(False)),
+                (state, counts),
+                exact=e.pauses,
             )
-            state, curve, best = jax.lax.fori_loop(0, count, play_stretch, (state, *empty))
-        else:
-            state, tally = play(state, ByGame.empty(s.curve_points * groups, score), jnp.int32(0))
-            curve, best = (jnp.stack(tally.columns, axis=-1).reshape(s.curve_points, groups, -1), tally.best.max())
-        healthy = state.learner.knowledge.healthy
-        return state, Report(curve, best, self._live(state.games, healthy).any(), healthy)
+            state = state._replace(log=state.log.flush(point, arrived(state) | ~state.healthy))
+            due = (state.games.played >= point_end) & ((point % probe_every == 0) | ~self.active(state))
+            return done + played, self._probe(state, point, due), counts
+
+        def going(carry: tuple[Array, RunState, Counts]) -> Array:
+            done, state, _ = carry
+            return (done < rounds) & any_run(self.active(state)) & ~any_run(state.games.played >= pause_at)
+
+        counts = ByGame.empty(e.curve_points * groups, jnp.zeros(self.width, self.env.score_dtype))
+        done, state, counts = jax.lax.while_loop(going, to_next_point, (jnp.int32(0), state, counts))
+        return state, Report(counts.curve(groups), counts.best.max(), self.active(state), state.healthy, done)
+
+    def active(self, state: RunState) -> Array:
+        return state.healthy if self.experiment.games is None else self._live(state).any()
+
+    def weight_count(self, state: RunState) -> int:
+        return sum(array.size for array in self._policy_arrays(state))
+
+    def _policy_arrays(self, state: RunState) -> list[Array]:
+        arrays = named_arrays(state.learner)
+        return [arrays[name] for name in self.experiment.description.policy_arrays]
+
+    def _probe(self, state: RunState, point: Array, due: Array) -> RunState:
+        """Measure the weights. That also shows divergence, in a learner that reports no TD error."""
+        norm = jax.lax.cond(any_run(due), weight_norm, lambda _: jnp.float32(0), self._policy_arrays(state))
+        healthy = state.healthy & (~due | (norm < DIVERGED_NORM))
+        return state._replace(healthy=healthy, log=state.log.with_norm(point, norm, due & healthy))
+
+    @property
+    def _games_a_point(self) -> Array:
+        return (self.experiment.games + self.experiment.curve_points - 1) // self.experiment.curve_points
 
     def _game_numbers(self, games: Games) -> Array:
         """Parallel game j plays numbers j, j + n, j + 2n, …, so which games count doesn't depend on their lengths."""
         assert games.finished is not None
-        return games.finished * len(games.finished) + jnp.arange(len(games.finished))
+        return games.finished * self.width + jnp.arange(self.width, dtype=jnp.int32)
 
-    def _live(self, games: Games, healthy: Array) -> Array:
-        if self.settings.games is None:
-            return jnp.broadcast_to(healthy, self.settings.parallel_games)
-        return healthy & (self._game_numbers(games) < self.settings.games)
+    def _live(self, state: RunState) -> Array:
+        if self.experiment.games is None:
+            return jnp.broadcast_to(state.healthy, self.width)
+        return state.healthy & (self._game_numbers(state.games) < self.experiment.games)
 
-    def _moment(self, state: RunState, rng: Rng) -> Moment:
-        clock, finished, healthy = state.clock, state.games.finished, state.learner.knowledge.healthy
-        rng = jax.lax.optimization_barrier(rng.at(clock.high).at(clock.low))
+    def _context(self, state: RunState) -> Context:
+        (high, low), finished = state.clock, state.games.finished
         played = jnp.float32(0) if finished is None else finished.astype(jnp.float32).sum()
-        game = 1 + played / self.settings.parallel_games
-        if self.settings.games is None:
-            rounds = clock.high.astype(jnp.float32) * 2.0**32 + clock.low.astype(jnp.float32)
-            return Moment(rounds / self.budget, game, healthy, rng)
-        return Moment(played / self.budget, game, self._live(state.games, healthy).any(), rng)
+        rounds = high.astype(jnp.float32) * 2.0**32 + low.astype(jnp.float32)
+        progress = (rounds if self.experiment.games is None else played) / self.experiment.budget
+        return Context(compute_once(self.rng.at(high).at(low)), progress, 1 + played / self.width, rounds)
 
-    def _round(self, state: RunState, tally: Tally, rng: Rng, closing: Array) -> tuple[RunState, Tally]:
-        moment, window = self._moment(state, rng), self.settings.window
+    def _round(self, state: RunState, counts: Counts, closing: Array) -> tuple[RunState, Counts]:
+        ctx, active, window = self._context(state), self.active(state), self.learner.window
         if window == 1:
-            games, tally, transition = self._tick(state, tally, moment, closing)
-            transitions = jax.tree.map(lambda field: field[None], transition)
+            games, counts, step = self._tick(state, counts, ctx, closing)
         else:
 
-            def tick(carry: tuple[Games, Tally], number: Array) -> tuple[tuple[Games, Tally], Transition]:
-                now = moment._replace(rng=moment.rng.at(Purpose.TRAINING).at(number))
+            def tick(carry: tuple[Games, Counts], number: Array) -> tuple[tuple[Games, Counts], Transition]:
+                now = ctx.replace(rng=ctx.rng.at(Purpose.TRAINING).at(number))
                 last = closing & (number == window - 1)
-                games, tally, transition = self._tick(state._replace(games=carry[0]), carry[1], now, last)
-                return (games, tally), transition
+                games, counts, step = self._tick(state._replace(games=carry[0]), carry[1], now, last)
+                return (games, counts), step
 
-            (games, tally), transitions = jax.lax.scan(tick, (state.games, tally), jnp.arange(window))
-        learner = self.learner.update(state.learner, transitions, moment)
-        return RunState(state.clock.after(moment.active), games, learner), tally
+            (games, counts), step = jax.lax.scan(tick, (state.games, counts), jnp.arange(window))
+        learner, metrics = self.learner.update(state.learner, step, ctx.for_update())
+        log, sane = state.log.add(metrics, active)
+        return RunState(state.clock.after(active), games, learner, state.healthy & sane, log, state.in_play), counts
 
-    def _tick(self, state: RunState, tally: Tally, moment: Moment, last: Array) -> tuple[Games, Tally, Transition]:
-        s, games = self.settings, state.games
-        live = self._live(games, state.learner.knowledge.healthy)
-        inputs, action, weight, values = self.learner.act(state.learner, self.world.observe(games.world), moment)
-        if games.fresh is not None:
-            action = jnp.where(games.fresh, SWING, action)
-        action = jax.lax.optimization_barrier(action)
-        world, step = self.world.step(games.world, action, moment.rng.spread(s.parallel_games))
+    def _tick(self, state: RunState, counts: Counts, ctx: Context, last: Array) -> tuple[Games, Counts, Transition]:
+        e, games, live = self.experiment, state.games, self._live(state)
+        obs = self.env.observe(games.env)
+        action, extras = action_and_extras(self.learner.act(state.learner, obs, ctx))
+        action = compute_once(action if games.fresh is None else jnp.where(games.fresh, SWING, action))
+        env, step = self.env.step(games.env, action, ctx.rng.spread(self.width))
         ended = step.terminated | step.truncated
-        if isinstance(tally, ByTick):
-            tally = tally.add(step, live & (ended | last))
-        else:
-            assert s.games is not None
-            games_a_point = (s.games + s.curve_points - 1) // s.curve_points
-            # In floats, since whole division isn't vectorised.
-            point = ((self._game_numbers(games) + 0.5) / games_a_point).astype(jnp.int32)
-            row = jnp.minimum(point, s.curve_points - 1) * self.world.groups + step.group
-            tally = tally.add(step, live & ended, live, row)
+        counts = self._count(counts, games, step, live, last)
         finished = None if games.finished is None else jnp.minimum(games.finished + (live & ended), 2**30)
-        fresh = None if games.fresh is None else ended
-        discount = jnp.where(step.terminated & (not s.bootstrap_from_death), 0, s.gamma).astype(jnp.float32)
-        next_inputs = self.learner.agent.encode(step.final_observation)
-        weight = jnp.where(live, weight, 0)
-        transition = Transition(inputs, action, step.reward, discount, next_inputs, ended, weight, values)
-        return Games(world, finished, fresh), tally, transition
+        seen = Transition(
+            obs, action, step.reward, step.final_observation, step.terminated, step.truncated, live, extras
+        )
+        if e.shaping:  # the counts above are of the true game
+            seen = seen._replace(reward=jnp.asarray(e.shaping(seen), jnp.float32))
+        if e.bootstrap_from_death:
+            seen = seen._replace(terminated=jnp.zeros_like(ended), truncated=ended)
+        return Games(env, finished, None if games.fresh is None else ended), counts, seen
+
+    def _count(self, counts: Counts, games: Games, step: Step, live: Array, last: Array) -> Counts:
+        ended = step.terminated | step.truncated
+        if isinstance(counts, ByTick):
+            return counts.add(step, live & (ended | last))
+        # In floats, since whole division isn't vectorised.
+        point = ((self._game_numbers(games) + 0.5) / self._games_a_point).astype(jnp.int32)
+        row = jnp.minimum(point, self.experiment.curve_points - 1) * self.env.groups + step.group
+        return counts.add(step, live & ended, live, row)

@@ -14,7 +14,6 @@ from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.studies.players import Gravities, Player, is_run, players
 from swingy_jax.studies.run import OPTIMAL, StoredRun, is_optimal, load_run
-from swingy_jax.studies.stages import policy_at
 from swingy_jax.studies.study import MAX_SEED
 from swingy_jax.viewing.marking import RulesSource, with_marks
 from swingy_jax.viewing.recordings import track_of
@@ -76,7 +75,7 @@ def _label(player: Player) -> str:
 def _stages(run: StoredRun, lead: Player) -> Iterator[tuple[str, Player]]:
     assert lead.seed is not None
     for share in STAGES:
-        policy = policy_at(run, share, lead.seed, lead.name)
+        policy = run.policy(lead.seed, lead.name, at=share)
         yield f"after {100 * share:g}% of training", lead._replace(function=policy)
 
 

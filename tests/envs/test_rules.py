@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import swingy_jax as sj
-from swingy_jax.envs.swingy import rules
+from swingy_jax.envs.swingy import rules, vec_env  # noqa: F401 (makes Rules a pytree)
 from swingy_jax.envs.swingy.packing import pack, unpack
 from swingy_jax.envs.swingy.rules import Cause, Draws, Game, Rules
 

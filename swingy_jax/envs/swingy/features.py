@@ -89,17 +89,30 @@ def free_fall(observations: Array) -> list[Array]:
     ]
 
 
-def _set(function: Callable[[Array], list[Array]], *axes: tuple[float, float, int], truncate_to: int = 0) -> Features:
+def _set(
+    function: Callable[[Array], list[Array]], names: str, *axes: tuple[float, float, int], truncate_to: int = 0
+) -> Features:
     low, high, bins = zip(*axes, strict=True)
-    return Features(function, low, high, bins, with_gravity=True, truncate_to=truncate_to)
+    return Features(function, low, high, bins, with_gravity=True, truncate_to=truncate_to, names=names.split())
 
 
 _AGE, _DIST, _VEL, _YES_OR_NO = (0, 25, 25), (-150, 500, 13), (-50, 100, 3), (0, 2, 2)
 SETS = {
-    "standard": _set(standard, _DIST, (0, 250, 5), _VEL, (-50, 400, 9), truncate_to=50),
-    "engineered": _set(engineered, _DIST, (-250, 400, 13), _VEL, (-250, 400, 13), truncate_to=50),
-    "state": _set(state, _AGE, (0, 144, 9), (0, 344, 43), (-40, 32, 36)),
-    "aim": _set(aim, (-56, 94, 5)),
-    "margins": _set(margins, _AGE, (0, 144, 6), (-16, 352, 23), (-40, 32, 72), _YES_OR_NO, _YES_OR_NO),
-    "free-fall": _set(free_fall, *[(-1, 1, 2)] * 22),
+    "standard": _set(standard, "dist tree_bot vel monkey_bot", _DIST, (0, 250, 5), _VEL, (-50, 400, 9), truncate_to=50),
+    "engineered": _set(
+        engineered, "dist below_top vel above_bot", _DIST, (-250, 400, 13), _VEL, (-250, 400, 13), truncate_to=50
+    ),
+    "state": _set(state, "age tree_bot monkey_bot vel", _AGE, (0, 144, 9), (0, 344, 43), (-40, 32, 36)),
+    "aim": _set(aim, "next_height", (-56, 94, 5)),
+    "margins": _set(
+        margins,
+        "age tree_bot next_clearance vel clears_below clears_above",
+        _AGE,
+        (0, 144, 6),
+        (-16, 352, 23),
+        (-40, 32, 72),
+        _YES_OR_NO,
+        _YES_OR_NO,
+    ),
+    "free-fall": _set(free_fall, "", *[(-1, 1, 2)] * 22),
 }

@@ -1,10 +1,10 @@
 """Small grey frames, drawn inside JAX from observations."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from swingy_jax.core.xla import compute_once
 from swingy_jax.envs.swingy.rules import (
     FIRST_DIST,
     MONKEY_LEFT,
@@ -38,7 +38,7 @@ def draw(observations: Array) -> Array:
     monkey_columns = _cover(MONKEY_LEFT + 0 * left, MONKEY_LEFT + MONKEY_WIDTH + 0 * left, SCREEN_WIDTH, COLUMNS)
     trunk_rows = 1 - _cover(tree_bot, tree_top, SCREEN_HEIGHT, ROWS)
     monkey_rows = _cover(bot, top, SCREEN_HEIGHT, ROWS)
-    trunk_rows, trunk_columns, monkey_rows, monkey_columns = jax.lax.optimization_barrier(
+    trunk_rows, trunk_columns, monkey_rows, monkey_columns = compute_once(
         (trunk_rows, trunk_columns, monkey_rows, monkey_columns)
     )
     trunk = trunk_rows[..., :, None] * trunk_columns[..., None, :]
@@ -47,4 +47,4 @@ def draw(observations: Array) -> Array:
 
 def frames(histories: Array) -> Array:
     """[..., STACKED, 7] observations as a [..., ROWS, COLUMNS, STACKED] image."""
-    return jax.lax.optimization_barrier(jnp.moveaxis(draw(histories), -3, -1))
+    return compute_once(jnp.moveaxis(draw(histories), -3, -1))

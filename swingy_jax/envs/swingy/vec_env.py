@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core.rng import Rng
+from swingy_jax.core.xla import compute_once
 from swingy_jax.envs.interface import Step, where_games
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.draws import draw_game, draw_tick, jump_table
@@ -43,6 +44,7 @@ class SwingyEnv:
     reveal_gravity: bool = dataclasses.field(default=False, metadata={"static": True})
 
     num_actions = 2
+    observation_shape = (len(game_rules.OBSERVATION_FIELDS),)
     score_dtype = jnp.int32
 
     @classmethod
@@ -61,6 +63,10 @@ class SwingyEnv:
         # Gravity is hidden only while nothing has been scored and the tree is new.
         return observation_of(self.rules, game._replace(score=game.score + self.reveal_gravity))
 
+    def scores(self, state: Packed) -> tuple[Array, Array]:
+        game = unpack(state)
+        return game.score, gravity_place(self.rules.gravities, game.gravity)
+
     def step(self, state: Packed, action: Array, rng: Rng) -> tuple[Packed, Step]:
         final, step = self.play(state, action, rng)
         return where_games(step.terminated | step.truncated, self.reset(rng), final), step
@@ -71,7 +77,7 @@ class SwingyEnv:
         after, _, cause = game_rules.tick(self.rules, before, action, draw_tick(self.rules, self.jumps, before, rng))
         # All that follows is read from the packed word, so that the tick is computed once.
         flight, record = pack(after, cause > 0)
-        final = Packed(jax.lax.optimization_barrier(flight), record)
+        final = Packed(compute_once(flight), record)
         game = unpack(final)
         reward, cause = game_rules.judge(self.rules, game)
         died = final.dead

@@ -1,26 +1,37 @@
 """The types of settings, each of which takes a value however people type it."""
 
 import re
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, WrapValidator
+
+from swingy_jax.core.errors import as_number
 
 
 def _number(value: Any) -> Any:
     """Numbers come as text from the command line, and as 1e6 from people. True is not one."""
     if isinstance(value, bool):
         raise ValueError("should be a number")
-    try:
-        return float(value) if isinstance(value, str) else value.item()
-    except (ValueError, AttributeError):
-        return value
+    return as_number(value)
 
 
 def _several(value: Any) -> Any:
     if isinstance(value, str):
+        if re.search(r"\d,0\d|(?<![\d,])\d,\d{3}(?![\d,])", value):
+            raise ValueError("is ambiguous: write a number without commas, and put a space between two numbers")
         return value.strip("[]()").replace(",", " ").split()
     value = value.tolist() if hasattr(value, "tolist") else value
     return [value] if isinstance(value, int | float) else value
+
+
+def _or_schedule(value: Any, check: Callable[[Any], Any]) -> Any:
+    return value if callable(value) else check(value)
+
+
+def _names(value: Any) -> Any:
+    names = _several(value)
+    return [str(name).lower().replace("-", "_") for name in names] if isinstance(names, list | tuple) else names
 
 
 def word(value: Any) -> Any:
@@ -33,3 +44,5 @@ Fraction = Annotated[Real, Field(ge=0, le=1)]
 Wholes = Annotated[tuple[Whole, ...], BeforeValidator(_several)]
 Sizes = Annotated[tuple[Annotated[Whole, Field(ge=1, le=65_536)], ...], BeforeValidator(_several)]
 Word = BeforeValidator(word)
+Scheduled = WrapValidator(_or_schedule)
+MetricNames = Annotated[tuple[Literal["value_error", "value_bias"], ...], BeforeValidator(_names)]

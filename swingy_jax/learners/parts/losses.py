@@ -1,19 +1,21 @@
-"""How a module's outputs stand for values, and the loss of missing a target."""
+"""How a network's outputs stand for values, and the loss of missing a target."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
+from jax.typing import ArrayLike
+
+from swingy_jax.core.struct import Struct, static
 
 
-class Regression(NamedTuple):
-    """An output is a value, less the initial one."""
+class Regression(Struct):
+    """An output is a value, less the initial one. The loss is a function of the error, such as Optax's Huber loss."""
 
-    of_error: Callable[[Array], Array]
-    initial_value: float
+    of_error: Callable[[Array], Array] = static(optax.losses.l2_loss)
+    initial_value: ArrayLike = 0.0
 
     def values(self, outputs: Array) -> Array:
         return outputs + self.initial_value
@@ -22,7 +24,7 @@ class Regression(NamedTuple):
         return self.of_error(targets - self.values(outputs))
 
 
-class CrossEntropy(NamedTuple):
+class CrossEntropy(Struct):
     """An output is the logit of how far its value lies from `highest` toward `lowest`.
 
     Like a squared error, this is least at the targets' mean. Unlike it, it tells a risk of one in a million from
@@ -44,5 +46,4 @@ class CrossEntropy(NamedTuple):
         return optax.losses.sigmoid_binary_cross_entropy(outputs, jnp.clip((self.highest - targets) / self._span, 0, 1))
 
 
-Loss = Regression | CrossEntropy
 OF_ERROR = {"squared": optax.losses.l2_loss, "huber": optax.losses.huber_loss}

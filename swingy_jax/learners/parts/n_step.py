@@ -4,18 +4,17 @@ import jax
 import jax.numpy as jnp
 
 from swingy_jax.envs.interface import where_games
-from swingy_jax.learners.targets import one_step
-from swingy_jax.learners.types import Transition
+from swingy_jax.learners.parts.targets import Batch, one_step
 
 
-def no_backlog(example: Transition, n: int) -> Transition | None:
+def no_backlog(example: Batch, n: int) -> Batch | None:
     """Room for the last n − 1 ticks, with weights of 0."""
     if n == 1:
         return None
     return jax.tree.map(lambda field: jnp.zeros((n - 1, *field.shape), field.dtype), example)
 
 
-def join(backlog: Transition | None, latest: Transition) -> tuple[Transition | None, Transition]:
+def join(backlog: Batch | None, latest: Batch) -> tuple[Batch | None, Batch]:
     """The new backlog, and for each tick of `latest` the transition that started n − 1 ticks before it.
 
     A transition stops growing where its game ends.
@@ -25,7 +24,7 @@ def join(backlog: Transition | None, latest: Transition) -> tuple[Transition | N
     window = len(latest.reward)
     stream = jax.tree.map(lambda old, new: jnp.concatenate([old, new]), backlog, latest)
 
-    def from_tick(start: int) -> Transition:
+    def from_tick(start: int) -> Batch:
         return jax.tree.map(lambda field: field[start : start + window], stream)
 
     joined = from_tick(0)

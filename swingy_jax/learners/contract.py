@@ -1,0 +1,172 @@
+"""Checking that a learner keeps the protocol, by tracing it. What the loop needs to know of it is found on the way."""
+
+import contextlib
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from swingy_jax.core.errors import SwingyError, first_line
+from swingy_jax.core.profile import Work, work_of
+from swingy_jax.core.struct import named_arrays, with_arrays
+from swingy_jax.learners.protocol import Average, Context, Learner, Spec, Transition
+
+_TAKEN = ("training_trees_per_death", "training_score", "greedy_trees_per_death", "value_error", "value_bias", "tick")
+_UNTRACEABLE = (
+    jax.errors.ConcretizationTypeError,
+    jax.errors.TracerArrayConversionError,
+    jax.errors.TracerIntegerConversionError,
+)
+
+
+class Description(NamedTuple):
+    policy_arrays: tuple[str, ...]  # the names of the state's arrays that `values` and `greedy` read
+    metrics: tuple[str, ...]
+    has_values: bool
+    work: Work
+
+
+def first_state(learner: Learner, key: jax.Array, spec: Spec) -> Any:
+    """`init`'s state, with Python numbers as arrays of a settled type."""
+
+    def settled(leaf: Any) -> jax.Array:
+        array = jnp.asarray(leaf)
+        return array.astype(array.dtype) if array.weak_type else array
+
+    return jax.tree.map(settled, learner.init(key, spec))
+
+
+def action_and_extras(acted: Any) -> tuple[jax.Array, Any]:
+    action, extras = acted if isinstance(acted, tuple) else (acted, None)
+    return jnp.asarray(action).astype(jnp.int32), extras
+
+
+@contextlib.contextmanager
+def blaming(what: str) -> Iterator[None]:
+    """Whatever goes wrong in users' traced code becomes one line, with the line of theirs that it came from."""
+    try:
+        yield
+    except SwingyError:
+        raise
+    except Exception as error:
+        libraries = [str(Path(file).parents[1]) for file in (jax.__file__, np.__file__)] + [
+            str(Path(__file__).parents[1])
+        ]
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if not frame.filename.startswith((*libraries, "<frozen", contextlib.__file__))]
+        where = f" at {Path(own[-1].filename).name} line {own[-1].lineno}" if own else ""
+        cause = f"{type(error).__name__}: {first_line(error)[:200]}"
+        if isinstance(error, _UNTRACEABLE) or "Shapes must be" in str(error):
+            cause = (
+                "it needs the value of a traced number. Declare a field that sets a size or picks a branch with "
+                "sj.static(...), and write jnp.where and jax.numpy in place of if and NumPy"
+            )
+        raise SwingyError(f"{what} failed{where}: {cause}") from error
+
+
+def _check_actions(what: str, actions: Any, games: int) -> None:
+    shape, dtype = getattr(actions, "shape", None), getattr(actions, "dtype", None)
+    if shape != (games,) or jnp.issubdtype(dtype, jnp.floating):
+        given = f"{dtype} of shape {shape}" if shape is not None else f"{actions!r:.40}"
+        raise SwingyError(f"{what} must give a whole number for each game, of shape ({games},), not {given}")
+
+
+def _check_update(name: str, before: Any, result: Any) -> tuple[str, ...]:
+    if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict | None)):
+        raise SwingyError(f"{name}.update must return (state, metrics); with no metrics, return state, {{}}")
+    after, metrics = result[0], result[1] or {}
+    old, new = named_arrays(before), named_arrays(after)
+    if jax.tree.structure(after) != jax.tree.structure(before):
+        odd = ", ".join(sorted(old.keys() ^ new.keys())) or "its containers differ"
+        raise SwingyError(f"{name}.update must return a state built like init's ({odd})")
+    for path, leaf in old.items():
+        was, now = (f"{jnp.asarray(own).dtype}{list(jnp.shape(own))}" for own in (leaf, new[path]))
+        if was != now:
+            raise SwingyError(f"{name}.update turned the state's {path or 'array'} from {was} into {now}")
+    for metric, value in metrics.items():
+        if not isinstance(metric, str) or not metric or metric in _TAKEN:
+            raise SwingyError(f"{name}.update can't name a metric {metric!r}")
+        if any(jnp.shape(part) for part in (value if isinstance(value, Average) else [value])):
+            raise SwingyError(f"{name}.update's metric {metric!r} must be one number; take its mean")
+    return tuple(sorted(metrics))
+
+
+def _read_by_policy(learner: Learner, state: Any, obs: jax.Array) -> tuple[str, ...]:
+    def policy(arrays: dict[str, Any]) -> Any:
+        own = with_arrays(state, arrays)
+        return learner.greedy(own, obs), learner.values(own, obs)
+
+    jaxpr = jax.make_jaxpr(policy)(arrays := named_arrays(state)).jaxpr
+    needed = set(map(id, jaxpr.outvars))
+    for equation in reversed(jaxpr.eqns):
+        if not needed.isdisjoint(map(id, equation.outvars)):
+            needed.update(map(id, equation.invars))
+    return tuple(name for name, variable in zip(sorted(arrays), jaxpr.invars, strict=True) if id(variable) in needed)
+
+
+def _blank_step(spec: Spec) -> Transition:
+    obs = jnp.zeros((spec.parallel_games, *spec.observation_shape), jnp.float32)
+    flags = jnp.zeros(spec.parallel_games, bool)
+    return Transition(obs, flags.astype(jnp.int32), flags.astype(jnp.float32), obs, flags, flags, flags)
+
+
+def in_window(step: Transition, window: int) -> Transition:
+    """A round in which every tick is `step`."""
+    return (
+        step if window == 1 else jax.tree.map(lambda field: jnp.broadcast_to(field, (window, *jnp.shape(field))), step)
+    )
+
+
+def describe(learner: Learner, spec: Spec) -> Description:
+    """Refuses a learner that breaks the protocol, in one line that says how. Call it under `jax.eval_shape`."""
+    name, games = type(learner).__name__, spec.parallel_games
+    for method in ("init", "update"):
+        if getattr(type(learner), method) is getattr(Learner, method):
+            raise SwingyError(f"{name} must define {method}")
+    if not isinstance(learner.window, int) or learner.window < 1:
+        raise SwingyError(f"{name}.window must be a whole number from 1 up, declared with sj.static(...)")
+    with blaming(f"{name}.init"):
+        state = first_state(learner, jax.random.key(0), spec)
+    # A policy is asked about any number of games, so it is tried on another number than training has.
+    obs, others = (jnp.zeros((count, *spec.observation_shape), jnp.float32) for count in (games, games + 6))
+    with blaming(f"{name}.values"):
+        values = learner.values(state, others)
+    if values is None and type(learner).greedy is Learner.greedy:
+        raise SwingyError(f"{name} must define values, or greedy if it has no values")
+    if values is not None and jnp.shape(values) not in ((len(others), spec.num_actions), (len(others), 1)):
+        wanted = (len(others), spec.num_actions)
+        raise SwingyError(f"{name}.values must give [games, actions], here {wanted}, not shape {jnp.shape(values)}")
+    with blaming(f"{name}.greedy"):
+        _check_actions(f"{name}.greedy", learner.greedy(state, others), len(others))
+    ctx = Context.from_seed(0, progress=jnp.float32(0), game=jnp.float32(1), round=jnp.float32(0))
+    with blaming(f"{name}.act"):
+        acted = learner.act(state, obs, ctx)
+        _check_actions(f"{name}.act", acted[0] if isinstance(acted, tuple) else acted, games)
+    step = in_window(_blank_step(spec)._replace(extras=action_and_extras(acted)[1]), learner.window)
+    metrics: list[str] = []
+
+    def update(state: Any) -> Any:
+        metrics.extend(_check_update(name, state, result := learner.update(state, step, ctx.for_update())))
+        return result
+
+    with blaming(f"{name}.update"):
+        work = work_of(jax.make_jaxpr(update)(state).jaxpr, games * learner.window)
+    return Description(_read_by_policy(learner, state, others), tuple(metrics), values is not None, work)
+
+
+def check_fields(learner: Learner) -> None:
+    for path, leaf in jax.tree.leaves_with_path(learner):
+        if not isinstance(leaf, int | float | np.ndarray | np.generic | jax.Array):
+            field = type(learner).__name__ + jax.tree_util.keystr(path)
+            raise SwingyError(f"{field} is neither a number nor an array, so declare it with sj.static(...)")
+
+
+def check_shaping(shaping: Any, spec: Spec) -> None:
+    with blaming("shaping"):
+        shape = jnp.shape(shaping(_blank_step(spec)))
+    if shape != (spec.parallel_games,):
+        raise SwingyError(f"shaping must give a reward for each game, not shape {shape}")

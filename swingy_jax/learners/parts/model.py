@@ -1,0 +1,68 @@
+"""What tables and networks have in common: they give outputs for observations, and step toward targets."""
+
+from typing import Any, NamedTuple, Self
+
+import jax.numpy as jnp
+from jax import Array
+
+from swingy_jax.core.errors import SwingyError, unknown
+from swingy_jax.core.struct import Struct, static
+from swingy_jax.envs.features import Features, Images
+from swingy_jax.envs.swingy.features import SETS
+from swingy_jax.learners.protocol import Average, Metrics, Spec
+
+
+class Fit(NamedTuple):
+    """What an update found."""
+
+    errors: Array  # target − value for each row, from before the step
+    metrics: Metrics
+
+
+def td_error_of(errors: Array, weight: Array) -> Metrics:
+    return {"td_error": Average.of(jnp.abs(errors), weight > 0)}
+
+
+class Model(Struct):
+    """A value function. `init` gives a copy with weights, which is, or is part of, a learner's state."""
+
+    features: Any = static(None)
+    """An `sj.Features` or a built-in set's name. By default, those of the study's settings."""
+    outputs: int = static(0)
+    weights: Any = None
+    """Flat. A copy of the model with older ones, `model.replace(weights=...)`, is a fixed target."""
+
+    def _features(self, spec: Spec) -> Any:
+        if isinstance(self.features, str):
+            if self.features not in SETS:
+                raise SwingyError(unknown("features", self.features, SETS))
+            return SETS[self.features]
+        if not isinstance(self.features, Features | Images | None):
+            raise SwingyError("a model's features need their ranges: write sj.Features(function, low, high, bins)")
+        return self.features or spec.features
+
+    def init(self, key: Array, spec: Spec, outputs: int | None = None, batch_size: int | None = None) -> Self:
+        """By default it has an output for each action, and is updated with a row for each parallel game."""
+        raise NotImplementedError
+
+    def encode(self, obs: Array) -> Array:
+        """The inputs for a batch of observations. Two that the model can't tell apart get equal ones."""
+        raise NotImplementedError
+
+    def at(self, inputs: Array) -> Array:
+        """[batch, outputs], for inputs from `encode`."""
+        raise NotImplementedError
+
+    def __call__(self, obs: Array) -> Array:
+        """[batch, outputs], for observations."""
+        return self.at(self.encode(obs))
+
+    def update(self, inputs: Array, output: Array, target: Array, alpha: Any, weight: Any = True) -> tuple[Self, Fit]:
+        """Move one `output` of each row of `inputs` toward its `target`, by the step size `alpha`.
+
+        `weight` is a mask, or each row's importance.
+        """
+        return self._update(inputs, output, target, alpha, jnp.broadcast_to(weight, jnp.shape(target)))
+
+    def _update(self, inputs: Array, output: Array, target: Array, alpha: Any, weight: Array) -> tuple[Self, Fit]:
+        raise NotImplementedError

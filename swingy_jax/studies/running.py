@@ -1,0 +1,176 @@
+"""Running a study: group its runs into pools, and drive them to the end."""
+
+import contextlib
+import dataclasses
+import functools
+import logging
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from swingy_jax.core import cluster, devices, interrupts
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.files import claim_folder, csv_text
+from swingy_jax.core.xla import COMPILES_WHOLE_LOOPS, on_cpu
+from swingy_jax.studies import building, growth, migration
+from swingy_jax.studies.checkpoints import Checkpoints, finished_keys
+from swingy_jax.studies.config import load_study
+from swingy_jax.studies.events import Callback, Events
+from swingy_jax.studies.folder import Folder, new_id
+from swingy_jax.studies.preparing import Prepared, prepare
+from swingy_jax.studies.progress import Progress
+from swingy_jax.studies.run import StoredRun, with_teacher
+from swingy_jax.studies.study import Study
+from swingy_jax.training.pool import Pool
+from swingy_jax.training.python_learners import PythonPool
+from swingy_jax.training.records import Job
+
+_POLL_SECONDS = 0.5
+_FEW_GAMES, _MANY_ROUNDS = 64, 10**6
+
+
+class Interrupted(KeyboardInterrupt):
+    """Training stopped on request, after saving a checkpoint in `path`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+
+def run_study(study: Study, out: Path | bool, resume: bool, progress: bool, callback: Callback | None) -> StoredRun:
+    """`out` is a folder, True for the next free one under runs/, or False for none."""
+    leads, shared = jax.process_index() == 0, jax.process_count() > 1
+    if isinstance(out, bool) and (resume or shared):
+        raise SwingyError("resuming, and sharing a study between processes, need a run folder: give `out` (--out)")
+    study = study.with_variants(dataclasses.replace(with_teacher(own), id=new_id()) for own in study.variants)
+    if continuing := resume and isinstance(out, Path) and Folder(out).exists:
+        study = _grown(Folder(out), study)  # type: ignore[arg-type]
+    prepared = prepare(study, in_memory=not out)
+    study = study.with_variants(own.variant for own in prepared)
+    train = functools.partial(_train, prepared=prepared, shown=progress and leads, callback=callback)
+    if not out:
+        train(study, checkpoints := Checkpoints(None), stop_requested=lambda: False)
+        return StoredRun(study, checkpoints.shards_in_memory())
+    folder = Folder(out if isinstance(out, Path) else claim_folder(Path("runs"), study.name))
+    with contextlib.ExitStack() as stack:
+        with cluster.all_or_none():
+            pass  # nobody makes the folder while another still looks for it
+        with cluster.all_or_none():
+            if leads:
+                if not continuing:
+                    folder.create(study)
+                stack.enter_context(folder.locked())
+            checkpoints = Checkpoints(folder if continuing else None)
+            if leads and continuing:
+                _grown(folder, study)  # again, now that no other process can change it
+                folder.describe(study)
+        checkpoints.folder = folder
+        ids = [entry["id"] for entry in folder.manifest()["variants"]]  # the leader's
+        study = study.with_variants(
+            dataclasses.replace(own, id=id) for own, id in zip(study.variants, ids, strict=True)
+        )
+        with interrupts.deferred() as stop_requested:
+            train(study, checkpoints, stop_requested=stop_requested)
+        while shared and not {(id, seed) for id in ids for seed in study.seeds} <= finished_keys(folder):
+            time.sleep(_POLL_SECONDS)  # a barrier would time out, since the others may need hours more
+        run = StoredRun(study, folder.finished_shards(), folder.path)
+        if leads:
+            folder.finish(csv_text(run.summary))
+        return run
+
+
+def _grown(folder: Folder, study: Study) -> Study:
+    stored, config = folder.study(), folder.path / "config.toml"
+    if any(own.format == 1 for own in stored.variants):  # which kept only the path of a run to follow
+        stored = stored.with_variants(
+            with_teacher(own) if Path(str(own.settings.follow)).is_dir() else own for own in stored.variants
+        )
+    try:
+        study = growth.grown(stored, study)
+    except growth.Changed as change:
+        raise SwingyError(f"{folder.path} was started with other settings: {change}") from None
+    try:
+        growth.partners(folder.study(), load_study(config, strict=False))
+    except growth.Changed as change:
+        raise SwingyError(f"{config} was changed after the run started: {change}") from None
+    return study
+
+
+def _cohorts(study: Study, prepared: list[Prepared], checkpoints: Checkpoints) -> dict[tuple[Any, ...], list[Any]]:
+    """This process's share of what is left, grouped by what a pool's runs must have in common."""
+    cohorts: dict[tuple[Any, ...], list[Any]] = {}
+    for number, (variant, (_, experiment, start)) in enumerate(zip(study.variants, prepared, strict=True)):
+        timetable, by_round = building.timetable_of(variant), dict[int, list[Any]]()
+        for seed in study.seeds:
+            mine = (number * len(study.seeds) + seed) % jax.process_count() == jax.process_index()
+            if not mine or (variant.id, seed) in checkpoints.finished:
+                continue
+            if experiment is None:
+                cohorts.setdefault((0, None), []).append(building.python_job(variant, seed))
+                continue
+            saved = checkpoints.saved.get((variant.id, seed))
+            saved = saved and migration.named_state(saved, experiment)
+            begun = int(saved.get("round", timetable.budget)) if saved and timetable.rounds else 0
+            by_round.setdefault(begun, []).append(
+                Job(variant.id, seed, experiment, saved, start and functools.partial(start.arrays, seed))
+            )
+        for begun, jobs in by_round.items():
+            cohorts.setdefault((-begun, timetable, jobs[0].experiment.config, start is None), []).extend(jobs)
+    return dict(sorted(cohorts.items(), key=lambda cohort: cohort[0][0]))
+
+
+def _pools(cohorts: dict[tuple[Any, ...], list[Any]]) -> Iterator[tuple[Any, int]]:
+    for (_, timetable, *_), jobs in cohorts.items():
+        pool: Any = Pool(timetable, jobs) if timetable else PythonPool(jobs)
+        if timetable and not COMPILES_WHOLE_LOOPS and on_cpu() and not jobs[0].experiment.description.work.stands_alone:
+            rounds = timetable.rounds or 1000 * timetable.games
+            if pool.program.width * timetable.round_ticks < _FEW_GAMES and rounds >= _MANY_ROUNDS:
+                _say_that_jax_is_old()
+        with contextlib.closing(pool):
+            yield pool, len(jobs)
+
+
+@functools.cache
+def _say_that_jax_is_old() -> None:
+    logging.getLogger("swingy_jax").warning(
+        f"JAX {jax.__version__} trains so few games at once up to 20 times more slowly than JAX 0.12 does; "
+        "on Python 3.12 or later, run: pip install --upgrade jax"
+    )
+
+
+def _train(
+    study: Study,
+    checkpoints: Checkpoints,
+    prepared: list[Prepared],
+    shown: bool,
+    callback: Callback | None,
+    stop_requested: Callable[[], bool],
+) -> None:
+    cohorts, events = _cohorts(study, prepared, checkpoints), callback and Events(study, callback)
+    runs, ticks = len(study.variants) * len(study.seeds) / jax.process_count(), 0
+    runs_done = max(runs - sum(map(len, cohorts.values())), 0)
+    if events:
+        events.skip(checkpoints.saved.values())
+    if shown:
+        print(f"Training {study.describe()}", flush=True)
+    progress = Progress(f"{study.name} on {devices.describe_devices()}", runs, runs_done, shown)
+    with contextlib.closing(progress), contextlib.closing(_pools(cohorts)) as pools:  # type: ignore[type-var]
+        try:
+            for pool, count in pools:
+                while not pool.done:
+                    pool.advance()
+                    stopping, finished = stop_requested(), pool.take_finished()
+                    checkpoints.after_chunk(pool, finished, stopping)
+                    progress.show(
+                        runs_done + pool.runs_done, ticks + pool.ticks_played, getattr(pool, "evaluating", None)
+                    )
+                    if stopping and checkpoints.folder:
+                        raise Interrupted(checkpoints.folder.path)
+                    if events:
+                        events.tell(pool.under_way() if isinstance(pool, Pool) else [], finished=False)
+                        events.tell(finished, finished=True)
+                runs_done, ticks = runs_done + count, ticks + pool.ticks_played
+        finally:
+            checkpoints.flush()

@@ -1,0 +1,95 @@
+"""The fields of a user's `Learner` as the settings `learner.NAME`."""
+
+import dataclasses
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from swingy_jax.core import plugins
+from swingy_jax.core.errors import SwingyError, as_number, first_line, unknown, whole_number
+from swingy_jax.core.struct import Struct
+
+_NONE, _MOST_WRITTEN_OUT = "none", 64
+
+
+def _fields(struct: Any) -> dict[str, dataclasses.Field[Any]]:
+    return {field.name: field for field in dataclasses.fields(struct)}
+
+
+def plain(value: Any) -> Any:
+    """As TOML can hold it: a number, a word, a list of such, or else a name."""
+    value = value if isinstance(value, str) else as_number(value)
+    if hasattr(value, "shape") and hasattr(value, "tolist"):
+        digest = hashlib.sha256(np.asarray(value).tobytes()).hexdigest()[:8]
+        return value.tolist() if value.size <= _MOST_WRITTEN_OUT else f"array-{digest}"
+    if type(value) in (list, tuple, range):
+        return [plain(item) for item in value]
+    return _NONE if value is None else value if isinstance(value, str | int | float) else plugins.name_of(value)
+
+
+def settings_of(struct: Struct) -> dict[str, Any]:
+    """Every field that is set, and those of the parts that it holds."""
+    found = {}
+    for name, field in _fields(struct).items():
+        if (value := getattr(struct, name)) is not None or field.default is not None:
+            found[name] = plain(value)
+        if isinstance(value, Struct):
+            found |= {f"{name}.{inner}": own for inner, own in settings_of(value).items()}
+    return found
+
+
+def _converted(label: str, field: dataclasses.Field[Any], now: Any, value: Any) -> Any:
+    """`value` as the kind of thing that the field holds."""
+    kind = getattr(field.type, "__name__", field.type)
+    if isinstance(value, str) and not isinstance(now, str):
+        if value == plain(now):
+            return now
+        if (found := plugins.find(value)) is not None:
+            return found() if isinstance(found, type) and issubclass(found, Struct) else found
+        value = {"true": True, "false": False, _NONE: None}.get(value.lower(), as_number(value))
+        if isinstance(value, str) and now is not None:
+            raise SwingyError(f"{label} can't be {value!r:.60}; a name of your own needs sj.register or --plugin")
+    value = value if isinstance(value, str) else as_number(value)
+    if isinstance(value, list):
+        return np.asarray(value, now.dtype) if hasattr(now, "dtype") else tuple(map(_as_tuples, value))
+    if type(value) in (int, float) and (kind == "float" or (kind != "int" and isinstance(now, float))):
+        if value != value:
+            raise SwingyError(f"{label} must be a number, not nan")
+        return float(value)
+    if type(value) in (int, float) and (kind == "int" or (type(now) is int and not value % 1)):
+        return whole_number(label, value, -(2**31), 2**31 - 1)
+    return value
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+
+
+def configured(learner: Any, given: dict[str, Any], prefix: str = "learner") -> Any:
+    """A learner, or a part of one, or its class, with the `given` fields changed."""
+    fields, changes = _fields(learner), dict[str, Any]()
+    spelled = {name.lower(): name for name in fields}
+    inner: dict[str, dict[str, Any]] = {}
+    for key, value in given.items():
+        written, _, rest = key.partition(".")
+        if (name := written if written in fields else spelled.get(written.lower().replace("-", "_"))) is None:
+            if hasattr(learner, written) and not callable(getattr(learner, written)):
+                raise SwingyError(f"{prefix}.{written} needs a type to be a setting, as in `{written}: float = ...`")
+            raise SwingyError(unknown("setting", f"{prefix}.{written}", [f"{prefix}.{name}" for name in fields]))
+        if rest:
+            inner.setdefault(name, {})[rest] = value
+        else:
+            changes[name] = value
+    for name, field in fields.items():
+        now = getattr(learner, name, None)
+        if name in changes or type(now) in (int, list):  # so that a float field that holds 0 is traced as a float
+            changes[name] = _converted(f"{prefix}.{name}", field, now, changes.get(name, now))
+        if name in inner:
+            if not isinstance(part := changes.get(name, now), Struct):
+                raise SwingyError(f"{prefix}.{name} has no settings of its own")
+            changes[name] = configured(part, inner[name], f"{prefix}.{name}")
+    try:
+        return learner(**changes) if isinstance(learner, type) else learner.replace(**changes)
+    except (TypeError, ValueError) as error:
+        raise SwingyError(f"can't make the {prefix}: {first_line(error)}") from error
