@@ -100,7 +100,7 @@ class Film:
             return None
         jumped, lost = self.tracks[0].column("action")[tick], tick == self.marks.lost_at
         if lost and self.marks.verdict == BAD_LUCK:
-            words = f"lost by bad luck, in {'the speed of this jump' if jumped else 'the next tree'}"
+            words = f"lost by bad luck, in {'the speed of this jump' if jumped else 'the place of the next gap'}"
         else:
             risk = 100 * self._risks[tick]
             words = f"{'jumping' if jumped else 'not jumping'} {'lost the game' if lost else 'was a mistake'}"

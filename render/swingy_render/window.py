@@ -14,8 +14,8 @@ FRAMES_A_SECOND = 60
 _SPEEDS = (0.125, 0.25, 0.5, 1, 2, 4, 8, 32, 128)
 _OVERLAY_KEYS = dict(zip(map(ord, "vagbcm"), OVERLAYS, strict=True))
 _HELP = (
-    "SPACE pause   LEFT RIGHT step   UP DOWN speed   HOME start   D death   F full screen   Q quit",
-    "Show:  V values   A action   G gravity   B hit boxes   C cause of death",
+    "SPACE pause   LEFT RIGHT step   UP DOWN speed   HOME start   D death   Q quit",
+    "Show:  V values   A action   G gravity   B hit boxes   C cause of death   F full screen",
 )
 _REVIEW_HELP = "N next mistake   P previous mistake   L the tick that lost the game   M show mistakes"
 _HELP_LINE = 15
