@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
 from swingy_jax.core.errors import SwingyError, whole_number
+from swingy_jax.core.xla import bounded_jit
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.rules import (
@@ -117,10 +118,15 @@ def state_values(player: Player, states: Slice, gamma: float | None, follows: bo
     return learned.max(axis=-1), of_actions(exact, actions) if follows else exact.max(axis=-1)
 
 
+@bounded_jit
+def _visits(env: SwingyEnv, policy: Policy) -> Any:
+    return visits(env, policy, _VISIT_GAMES, _VISIT_TICKS)[0]
+
+
 def _visited(policy: Policy, states: Slice) -> tuple[np.ndarray, np.ndarray]:
     """The distances and heights at which the policy has this velocity, by a gap like this one."""
     env = SwingyEnv.of(states.rules.replace(gravities=states.gravity, max_trees=NO_CAP))
-    seen = np.asarray(visits(env, policy, _VISIT_GAMES, _VISIT_TICKS)[0])
+    seen = np.asarray(_visits(env, policy))
     here = seen[(seen[..., 3] == states.vel) & (abs(seen[..., 2] - states.gap_bot) <= _NEAR_GAP)]
     return here[:, 0], here[:, 5]
 

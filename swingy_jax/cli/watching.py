@@ -25,14 +25,6 @@ _game_options = options(
 _full_screen = click.option("--full-screen", is_flag=True, help="Fill the screen. F or F11 changes that later.")
 
 
-def _arguments(source: str, values: dict[str, Any]) -> dict[str, Any]:
-    """A recording knows its rules, except that an old one may need to be told its jump_mean."""
-    if not Path(source).is_file():
-        return with_rules(source, values)
-    rules = given({name: values.pop(name) for name in ("gap", "jump_mean")})
-    return given(values | {"rules": rules or None})
-
-
 @click.command()
 @click.argument("source", metavar="RUN | RECORDING")
 @click.option(
@@ -64,7 +56,7 @@ def replay(source: str, overlays: str | None, plugins: tuple[Path, ...], **value
         start_jax(plugins)
     if overlays is not None:
         values["overlays"] = [name for name in overlays.lower().replace(",", " ").split() if name != "none"]
-    click.echo(sj.replay(source, progress=True, **_arguments(source, values)))
+    click.echo(sj.replay(source, progress=True, **with_rules(source, values)))
 
 
 @click.command()
@@ -78,7 +70,7 @@ def replay(source: str, overlays: str | None, plugins: tuple[Path, ...], **value
 def review(source: str, as_json: bool, plugins: tuple[Path, ...], **values: Any) -> None:
     """Price each action against the optimum, and tell mistakes from bad luck."""
     start_jax(plugins)
-    found = sj.review(source, progress=True, **_arguments(source, values))
+    found = sj.review(source, progress=True, **with_rules(source, values))
     if as_json:
         return print_json(found.to_json())
     choice = "" if Path(source).is_file() else " --gravity G --game N"

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import itertools
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from swingy_jax.solver.problem import Problem
 from swingy_jax.solver.sweep import Value
 
 _VERSION = 1  # changes whenever the rules or the stored arrays do
+MOST_BYTES = 2**28
 
 
 def _path(problem: Problem, method: str) -> Path:
@@ -28,6 +30,7 @@ def cached(problem: Problem, method: str, compute: Callable[[], Settled]) -> Set
     path = _path(problem, method)
     unreadable = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
     with contextlib.suppress(*unreadable), np.load(path, allow_pickle=False) as file:
+        _mark_as_used(path)
         entry = Value(file["gain"], file["risk"])
         return Settled(
             entry, float(file["worth"]), file["first_tick"], file["jumps"], int(file["sweeps"]), float(file["residual"])
@@ -37,4 +40,19 @@ def cached(problem: Problem, method: str, compute: Callable[[], Settled]) -> Set
     arrays |= arrays.pop("entry")._asdict()
     with contextlib.suppress(SwingyError), replacing(path) as scratch:
         save_arrays(scratch, arrays)
+    _trim(path.parent)
     return settled
+
+
+def _mark_as_used(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        path.touch()
+
+
+def _trim(folder: Path) -> None:
+    """Keep the most recently used files that fit. Another process may be doing the same."""
+    with contextlib.suppress(OSError):
+        files = sorted(((path.stat(), path) for path in folder.glob("*.npz")), key=lambda file: -file[0].st_mtime)
+        for total, (_, path) in zip(itertools.accumulate(stat.st_size for stat, _ in files), files, strict=True):
+            if total > MOST_BYTES:
+                path.unlink()

@@ -1,6 +1,5 @@
 """The values that a variant's learner aims at, and the states that a policy visits."""
 
-import functools
 from collections.abc import Callable
 
 import jax
@@ -10,7 +9,6 @@ from jax import Array
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Purpose, Rng
-from swingy_jax.core.xla import tuned_jit
 from swingy_jax.envs.finite import FiniteEnv
 from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.policies import Policy
@@ -28,6 +26,11 @@ ExactValues = Callable[[np.ndarray], np.ndarray]
 def discount_of(variant: Variant) -> float:
     """A user's learner keeps its discount in a field called gamma, if it has one."""
     return float(variant.plain().get("learner.gamma", variant.settings.gamma))
+
+
+def follows(variant: Variant) -> bool:
+    """Whether it learns the values of a given policy, which is then also the one that it plays."""
+    return variant.settings.follow is not None or getattr(variant.settings.learner, "follow", None) is not None
 
 
 def swingy_values(rules: Rules, gravity: int, gamma: float | None, follow: Policy | None) -> ExactValues:
@@ -49,7 +52,6 @@ def of_actions(values: np.ndarray, actions: np.ndarray) -> np.ndarray:
     return np.take_along_axis(values, np.minimum(actions, values.shape[-1] - 1)[..., None], axis=-1)[..., 0]
 
 
-@functools.partial(tuned_jit, static_argnums=(2, 3))
 def visits(env: VecEnv, policy: Policy, games: int, ticks: int) -> tuple[Array, Array]:
     """The observations and actions, [ticks, games], of games that restart. Every policy meets the same luck."""
     rng = Rng.from_seed(0).at(Purpose.EVALUATION)

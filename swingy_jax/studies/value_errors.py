@@ -8,7 +8,6 @@ import contextlib
 import functools
 import hashlib
 import itertools
-import json
 import weakref
 import zipfile
 import zlib
@@ -23,12 +22,21 @@ from jax import Array
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import replacing, save_arrays
 from swingy_jax.core.waiting import progress_bar
+from swingy_jax.core.xla import bounded_jit
 from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import NO_CAP
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
 from swingy_jax.envs.wrappers import with_history
-from swingy_jax.studies.exact_values import ExactValues, discount_of, finite_values, of_actions, swingy_values, visits
+from swingy_jax.studies.exact_values import (
+    ExactValues,
+    discount_of,
+    finite_values,
+    follows,
+    of_actions,
+    swingy_values,
+    visits,
+)
 from swingy_jax.studies.run import StoredRun
 from swingy_jax.studies.study import Variant
 
@@ -51,8 +59,8 @@ class _Sample(NamedTuple):
 def value_errors(run: StoredRun, variant: str | None = None) -> dict[str, np.ndarray]:
     """The "tick" is [seeds, stages], and each of `METRICS` [seeds, stages, gravities]: NaN after a divergence."""
     chosen, results = run.variant(variant), run.results(variant)
-    # Neither key depends on the rest of the study, which may grow.
-    key = _digest(json.dumps([_VERSION, chosen.plain()], sort_keys=True, default=str).encode())
+    # Neither name changes when the study grows, and the curve tells apart format 1's runs, whose ids all look alike.
+    key = f"{_VERSION}-{chosen.id}"
     names = {seed: f"{seed}-{_digest(curve.tobytes())}" for seed, curve in zip(run.seeds, results.curve, strict=True)}
     path = run.path and run.path / "value-errors" / f"{key}.npz"
     kept = _measured.setdefault(run, {})
@@ -109,7 +117,7 @@ def _measure(run: StoredRun, variant: Variant, seeds: list[int]) -> dict[int, li
 
 def _world(variant: Variant, policy: Policy, gravity: int) -> tuple[VecEnv, Callable[[], ExactValues]]:
     """Where the policy plays, and the exact values there. Swingy Monkey's wait until the policy has shown values."""
-    gamma, follow = discount_of(variant), None if variant.settings.follow is None else policy
+    gamma, follow = discount_of(variant), policy if follows(variant) else None
     if policy.env is not None:
         exact = finite_values(policy.env, gamma, follow)
         return jax.device_put(policy.env), lambda: exact
@@ -118,17 +126,17 @@ def _world(variant: Variant, policy: Policy, gravity: int) -> tuple[VecEnv, Call
     return env, functools.cache(lambda: swingy_values(rules, gravity, gamma, follow))
 
 
-@jax.jit
-def _thinned(policy: Policy, observations: Array, actions: Array) -> tuple[Array, Array, Array | None]:
+@bounded_jit
+def _visited(env: VecEnv, policy: Policy) -> tuple[Array, Array, Array | None]:
     """Each game's count starts a tick later, so that games which all have one length are sampled evenly too."""
+    observations, actions = visits(env, policy, PIXEL_GAMES if policy.history > 1 else GAMES, TICKS)
     tick, game = np.nonzero(np.add.outer(*map(np.arange, actions.shape)) % STRIDE == 0)
     seen = observations[tick, game]
     return seen[:, -1] if policy.history > 1 else seen, actions[tick, game], policy.values(seen)
 
 
 def _sample(env: VecEnv, policy: Policy) -> _Sample:
-    played = visits(env, policy, PIXEL_GAMES if policy.history > 1 else GAMES, TICKS)
-    observations, actions, values = jax.device_get(_thinned(policy, *played))
+    observations, actions, values = jax.device_get(_visited(env, policy))
     if values is None:
         raise SwingyError("this learner has no `values`, so there are none to set against the exact ones")
     return _Sample(observations, actions, of_actions(values, actions))

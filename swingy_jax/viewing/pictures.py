@@ -22,7 +22,7 @@ from swingy_jax.envs.finite import FiniteEnv
 from swingy_jax.envs.mdp import MDP
 from swingy_jax.envs.policies import Policy
 from swingy_jax.solver.optimal import OptimalPolicy
-from swingy_jax.studies.exact_values import discount_of
+from swingy_jax.studies.exact_values import discount_of, follows
 from swingy_jax.studies.players import Player
 from swingy_jax.studies.run import StoredRun
 from swingy_jax.viewing.marking import RulesSource
@@ -91,7 +91,7 @@ def _aim(player: Player, run: StoredRun | None, gamma: float | None) -> tuple[An
         gamma = policy.optima[0].problem.gamma
     elif isinstance(policy, Policy):
         raise SwingyError("give the gamma that these values were learned with, or the run in place of its policy")
-    return gamma, bool(variant and variant.settings.follow is not None)
+    return gamma, bool(variant and follows(variant))
 
 
 def _finite_map(player: Player, mdp: MDP, aim: tuple[Any, bool] | None) -> Figure:

@@ -22,7 +22,7 @@ from swingy_render.recording import Recording, Track
 PICKS, GHOSTS = ("best", "median", "worst"), ("seeds", "variants", "stages", OPTIMAL)
 STAGES = (0.001, 0.01, 0.1)
 DEFAULT_MAX_TREES, MOST_MONKEYS, MOST_RECORDED_TREES = 100, 64, 500_000
-_CHUNK_TICKS = 1024
+_MOST_STAGES, _CHUNK_TICKS = 6, 1024
 
 
 def run_of(source: Any) -> StoredRun | None:
@@ -74,9 +74,12 @@ def _label(player: Player) -> str:
 
 def _stages(run: StoredRun, lead: Player) -> Iterator[tuple[str, Player]]:
     assert lead.seed is not None
-    for share in STAGES:
+    kept = run.variant(lead.name).settings.snapshots
+    # Play changes most at first. The last snapshot is the leader itself.
+    numbers = np.geomspace(1, kept - 1, _MOST_STAGES).round() if kept > _MOST_STAGES else np.arange(1, kept)
+    for share in (np.unique(numbers) / kept).tolist() if kept > 1 else STAGES:
         policy = run.policy(lead.seed, lead.name, at=share)
-        yield f"after {100 * share:g}% of training", lead._replace(function=policy)
+        yield f"after {100 * share:.3g}% of training", lead._replace(function=policy)
 
 
 def _ghosts(kind: Any, run: StoredRun | None, lead: Player) -> Iterator[tuple[str, Player]]:

@@ -116,6 +116,11 @@ def test_the_cache_is_by_rules_and_survives_damage_races_and_being_unwritable(tm
     monkeypatch.setenv("SWINGY_CACHE", str(path))
     fetch()
     assert len(calls) == 3
+    monkeypatch.setenv("SWINGY_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(cache, "MOST_BYTES", 2.5 * path.stat().st_size)
+    for gap in (110, 112, 110):  # 111 is by now the least recently used
+        fetch(SMALL.replace(gap=gap))
+    assert (len(calls), len(list(path.parent.iterdir()))) == (4, 2)
 
 
 def test_nobody_waits_past_the_deadline_for_a_solve_they_didnt_ask_for():

@@ -114,6 +114,25 @@ def test_picks_are_ranked_and_ghosts_share_the_course(small_run):
     assert ghosts[-2].values[0].max() == pytest.approx(3.31e9, rel=0.01)
 
 
+def test_stages_are_the_kept_snapshots_with_no_training(monkeypatch):
+    run = sj.train("first-100", max_trees=50, snapshots=4)
+    monkeypatch.setattr("swingy_jax.studies.run.snapshots_again", None)
+    _, *ghosts = sj.record(run, ghosts="stages", game=0).tracks
+    assert [ghost.label for ghost in ghosts] == [f"after {share}% of training" for share in (25, 50, 75)]
+    assert np.array_equal(ghosts[1].values[0], sj.record(run.policy(at=0.5), game=0).tracks[0].values[0])
+
+
+def test_maps_show_in_a_notebook_and_spare_a_users_picture(small_run):
+    path = sj.policy_map(small_run, values=True)
+    assert (path, str(path), path._repr_png_()) == (Path("map.png"), "map.png", Path("map.png").read_bytes())
+    sj.policy_map(sj.solve(env="mars-rover").policy)
+    Image.new("RGB", (1, 1)).save("map.png")
+    with pytest.raises(sj.SwingyError, match="already exists"):
+        sj.policy_map(small_run)
+    with pytest.raises(sj.SwingyError, match="no values"):
+        sj.policy_map(fixed_rule, "other.png", values=True)
+
+
 def test_a_game_of_a_million_ticks_is_compact_and_any_stretch_can_be_drawn():
     def hover(seen):
         return seen[..., 5] < 140

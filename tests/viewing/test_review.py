@@ -1,4 +1,5 @@
 import dataclasses
+import json
 
 import numpy as np
 import pytest
@@ -7,10 +8,10 @@ from PIL import Image
 import swingy_jax as sj
 from helpers import DATA, fixed_rule
 from swingy_jax.classic import SwingyMonkey
+from swingy_jax.cli import main
 from swingy_jax.solver import exact_score
 from swingy_jax.solver.pricing import Priced, blame
 from swingy_jax.viewing.marking import mark, optimum_under
-from swingy_jax.viewing.review import review
 from swingy_render.painter import ORANGE
 from swingy_render.recording import Recording, load
 from swingy_render.timeline import LINE
@@ -20,7 +21,7 @@ OLD_GAME = DATA / "format-1" / "game.swingy"
 
 @pytest.fixture(scope="module")
 def of_fixed_rule():
-    return review(fixed_rule, gravity=1, games=1000).results[0]
+    return sj.review(fixed_rule, gravity=1, games=1000).results[0]
 
 
 def test_prices_add_up_to_the_exact_gap_from_the_optimum(of_fixed_rule):
@@ -41,7 +42,7 @@ def test_where_there_is_no_chance_one_games_prices_are_its_whole_gap():
 
 
 def test_the_optimum_dies_only_by_bad_luck_and_blame_matches_the_excess_of_deaths(of_fixed_rule):
-    (best,) = review("optimal", gravity=1, games=40).results
+    (best,) = sj.review("optimal", gravity=1, games=40).results
     assert (best["price"], best["situations"], best["deaths"]["mistake"]) == (0, [], 0)
     assert best["deaths"]["bad luck"] > 35
     excess = of_fixed_rule["price"] / of_fixed_rule["stake"]  # the deaths a game that the optimum would be spared
@@ -70,7 +71,7 @@ def test_a_replay_shows_the_game_that_the_review_lists(of_fixed_rule):
     assert (track.ticks, track.marks.lost_at, track.marks.verdict) == tuple(
         map(listed.get, ("ticks", "lost_at", "verdict"))
     )
-    assert review("game.swingy").results[0]["games"][0]["costliest"] == listed["costliest"]
+    assert sj.review("game.swingy").results[0]["games"][0]["costliest"] == listed["costliest"]
 
     assert f"tick {listed['lost_at']} of" in sj.replay("game.swingy", "lost.png", highlights=True)
     sj.replay("game.swingy", "start.png", start=0)
@@ -93,34 +94,41 @@ def test_a_students_learner_and_its_recording_are_reviewed(of_fixed_rule):
         def reward_callback(self, reward):
             pass
 
-    assert review(Learner(), gravity=1, games=5).results[0]["games"] == of_fixed_rule["games"][:5]
+    assert sj.review(Learner(), gravity=1, games=5).results[0]["games"] == of_fixed_rule["games"][:5]
     game = SwingyMonkey(action_callback=Learner().action_callback, record="mine.swingy", rules=sj.Rules(gravities=1))
     while game.game_loop():
         pass
-    (found,) = review("mine.swingy").results[0]["games"]
+    (found,) = sj.review("mine.swingy").results[0]["games"]
     assert (found["score"], len(found["prices"])) == (game.score, found["ticks"])
 
 
 def test_an_old_recording_is_priced_only_under_a_jump_mean_that_fits_it():
-    assert review(OLD_GAME).results[0]["jump_mean"] == 15
+    assert sj.review(OLD_GAME).results[0]["jump_mean"] == 15
     small = {"gravities": 2, "gap": 110, "jump_mean": 10}
     (track,) = sj.record(fixed_rule, rules=small, pick="best", games=256).tracks
     old = Recording([dataclasses.replace(track, jump_mean=None)])
     with pytest.raises(sj.SwingyError, match="give the jump_mean"):
-        review(old)
-    assert review(old, rules={"jump_mean": 10}) == review(Recording([track]))
+        sj.review(old)
+    assert sj.review(old, rules={"jump_mean": 10}) == sj.review(Recording([track]))
     for options, message in (({"rules": {"jump_mean": 15}}, "played with jump_mean = 10"), ({"games": 3}, "one game")):
         with pytest.raises(sj.SwingyError, match=message):
-            review(Recording([track]), **options)
+            sj.review(Recording([track]), **options)
 
 
 def test_format_2_keeps_opening_with_its_review():
-    (stored,), (fresh,) = load(DATA / "format-2" / "game.swingy").tracks, review(OLD_GAME).results[0]["games"]
+    (stored,), (fresh,) = load(DATA / "format-2" / "game.swingy").tracks, sj.review(OLD_GAME).results[0]["games"]
     assert (stored.jump_mean, stored.marks.lost_at, stored.marks.verdict) == (15, 96, "bad luck")
     np.testing.assert_allclose(stored.marks.prices, fresh["prices"], atol=1e-4)
 
 
+def test_the_command_prints_json(capsys, monkeypatch):
+    monkeypatch.setattr("swingy_jax.cli.watching.start_jax", lambda plugins: None)
+    with pytest.raises(SystemExit):
+        main(["review", str(OLD_GAME), "--jump-mean", "15", "--json"])
+    assert json.loads(capsys.readouterr().out) == sj.review(OLD_GAME).to_json()
+
+
 def test_names_stay_text_in_a_notebook():
     named = Recording([dataclasses.replace(load(OLD_GAME).tracks[0], label="<b>")])
-    assert "<b>" in str(review(named))
-    assert "<b>" not in review(named)._repr_html_() + named._repr_html_()
+    assert "<b>" in str(sj.review(named))
+    assert "<b>" not in sj.review(named)._repr_html_() + named._repr_html_()
