@@ -71,7 +71,7 @@ def value_errors(run: StoredRun, variant: str | None = None) -> dict[str, np.nda
         rows |= {names[seed]: np.reshape(sorted(found[seed]), (-1, 1 + len(METRICS) * gravities)) for seed in missing}
         _write(path, rows)
     own = [rows[names[seed]] for seed in run.seeds]
-    stages = max(map(len, own))
+    stages = max(chosen.settings.snapshots, *map(len, own))
     table = np.stack([np.pad(part, ((0, stages - len(part)), (0, 0)), constant_values=np.nan) for part in own])
     return {"tick": table[..., 0]} | dict(zip(METRICS, np.split(table[..., 1:], len(METRICS), axis=-1), strict=True))
 
