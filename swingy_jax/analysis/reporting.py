@@ -1,30 +1,76 @@
-"""`report`."""
+"""`report`, and the learning curve of a run folder."""
 
 import os
+from collections.abc import Sequence
+from html import escape
 from pathlib import Path
 
 from swingy_jax.analysis.comparison import Comparison
-from swingy_jax.analysis.report import write_report
+from swingy_jax.analysis.curve_figures import plot
+from swingy_jax.analysis.drawing import saved
+from swingy_jax.analysis.report import build_report
+from swingy_jax.analysis.report_folder import RECORD, ReportFolder
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import claim_folder
-from swingy_jax.studies.run import RunSource, is_optimal, load_run
+from swingy_jax.core.waiting import showing_progress
+from swingy_jax.studies.run import RunSource, StoredRun, is_optimal, load_run
 
 
-def report(*runs: RunSource, out: str | os.PathLike[str] | None = None) -> Path:
+class Report(type(Path())):  # type: ignore[misc]  # Path itself can't be subclassed before Python 3.12
+    """The path of a report's page. A notebook shows the page."""
+
+    def _repr_html_(self) -> str | None:
+        if self.suffix.lower() != ".html" or not self.is_file():
+            return None
+        page = escape(self.read_text(encoding="utf-8"))
+        return (
+            f'<p>{escape(str(self))}</p><iframe srcdoc="{page}" style="width: 100%; height: 45rem; border: 0"></iframe>'
+        )
+
+
+def _refuse_to_replace(paths: Sequence[Path]) -> None:
+    if paths:
+        raise SwingyError(
+            f"{paths[0]} is not as a report left it, so it won't be replaced; move it, or write elsewhere"
+        )
+
+
+def _default_place(runs: Sequence[StoredRun], names: Sequence[str]) -> ReportFolder:
+    if len(runs) > 1 or not (home := runs[0].path):
+        return ReportFolder.at(claim_folder(Path("reports"), "report"))
+    place = ReportFolder.at(home / "report")
+    # A run folder of format 1 may hold a report with no record of its files.
+    unrecorded = place.page.is_file() and not (place.folder / RECORD).exists()
+    return place if unrecorded or not place.in_the_way(names) else ReportFolder.at(claim_folder(home, "report"))
+
+
+def report(
+    *runs: RunSource | Sequence[RunSource], out: str | os.PathLike[str] | None = None, progress: bool = False
+) -> Report:
     """Write a report on all the variants of `runs`, and return the page's path.
 
     With "optimal" among them, it waits for the optimum at every gravity, and not only the lowest.
 
     `out` is a folder, or a page whose figures and tables go in a folder beside it. By default it is the
-    folder report/ inside a single run's, or else the next free one under reports/.
+    folder report/ inside a single run's, or else the next free one under reports/. An older report there is
+    replaced, but never a file that someone else wrote or changed.
     """
-    loaded = [load_run(run) for run in runs if not is_optimal(run)]
+    sources = [source for own in runs for source in (own if isinstance(own, list | tuple) else [own])]
+    for source in sources:
+        if not isinstance(source, StoredRun | str | os.PathLike):
+            raise SwingyError(f"a report takes runs or their folders, not {type(source).__name__}")
+    loaded = [load_run(source) for source in sources if not is_optimal(source)]
     if not loaded:
         raise SwingyError("a report needs at least one run; optimal only adds its line to one")
-    home = loaded[0].path if len(loaded) == 1 else None
-    path = Path(out) if out is not None else home / "report" if home else claim_folder(Path("reports"), "report")
-    page, folder = (
-        (path, path.with_name(f"{path.stem}-files")) if path.suffix.lower() == ".html" else (path / "report.html", path)
-    )
-    write_report(Comparison(loaded, every_optimum=len(loaded) < len(runs)), page, folder)
-    return page
+    place = None if out is None else ReportFolder.at(Path(out))
+    _refuse_to_replace(place.in_the_way() if place else ())
+    with showing_progress(progress):
+        page, files = build_report(Comparison(loaded, every_optimum=len(loaded) < len(sources)))
+    _refuse_to_replace(place.in_the_way(files) if place else ())
+    place = place or _default_place(loaded, list(files))
+    place.write(page, files)
+    return Report(place.page)
+
+
+def curve_png(run: StoredRun) -> bytes:
+    return saved(plot(Comparison([run]), None, None), "png")

@@ -1,4 +1,4 @@
-"""`swingy eval`, `solve`, `map` and `bench`."""
+"""`swingy eval`, `solve` and `bench`."""
 
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,7 @@ def evaluate(run: str, as_json: bool, plugins: tuple[Path, ...], **values: Any) 
 @click.command()
 @_gravities
 @rule_options
+@click.option("--env", help="A finite world to solve instead, such as cliff-walk or gymnasium:FrozenLake-v1.")
 @click.option("--gamma", type=float, help="Maximise discounted reward, instead of the score.")
 @click.option(
     "--method", type=click.Choice(["value", "policy"], case_sensitive=False), help="Which iteration.  [default: value]"
@@ -51,21 +52,7 @@ def evaluate(run: str, as_json: bool, plugins: tuple[Path, ...], **values: Any) 
 def solve(as_json: bool, **values: Any) -> None:
     """Compute the best possible play."""
     start_jax()
-    _show(sj.solve(**given(values)), as_json)
-
-
-@click.command("map")
-@click.argument("run")
-@click.option("--out", type=click.Path(path_type=Path), help="The PNG to write.  [default: map.png]")
-@click.option("--gravity", type=WHOLE, help="[default: the lowest]")
-@click.option("--gap-bottom", type=WHOLE, help="The height of the gap's lower edge.  [default: the middle one]")
-@click.option("--velocity", type=WHOLE, help="The monkey's velocity.  [default: -8]")
-@rule_options
-@player_options
-def policy_map(run: str, plugins: tuple[Path, ...], **values: Any) -> None:
-    """Draw where RUN jumps, beside the optimum, with its costly mistakes."""
-    start_jax(plugins)
-    click.echo(f"Wrote {sj.policy_map(run, **with_rules(run, values))}")
+    _show(sj.solve(progress=True, **given(values)), as_json)
 
 
 @click.command()
@@ -75,4 +62,4 @@ def bench(as_json: bool) -> None:
     _show(sj.bench(progress=True), as_json)
 
 
-COMMANDS = (evaluate, solve, policy_map, bench)
+COMMANDS = (evaluate, solve, bench)

@@ -10,11 +10,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from swingy_jax.analysis import figures
-from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.finite_value_map import draw_finite_values
 from swingy_jax.analysis.grid_map import grid_map, has_grid
 from swingy_jax.analysis.policy_map import Slice, draw_map, draw_values
-from swingy_jax.analysis.reporting import report
+from swingy_jax.analysis.reporting import curve_png, report
 from swingy_jax.core.errors import SwingyError, checked_number
 from swingy_jax.core.files import replacing, write_bytes
 from swingy_jax.core.waiting import showing_progress
@@ -114,9 +113,7 @@ def illustrate(run: StoredRun, folder: Path, sweep: bool = False) -> None:
     if len(run.variants) > 1:
         return
     settings = run.variant().settings
-    comparison, unit = Comparison([run]), "games" if settings.games else "ticks"
-    curve = figures.png(lambda: figures.greedy_curves(comparison) or figures.training_curves(comparison, unit))
-    write_bytes(folder / "curve.png", curve or b"")
+    write_bytes(folder / "curve.png", curve_png(run))
     if run.results().diverged.all():
         return
     if settings.on_swingy:

@@ -5,6 +5,7 @@ import pytest
 
 import swingy_jax as sj
 from helpers import fixed_rule, random_mdp
+from swingy_jax.core import waiting
 from swingy_jax.training import evaluation
 
 
@@ -48,6 +49,9 @@ def test_a_run_is_judged_on_all_its_seeds_and_exactly_within_the_interval(small_
 
 def test_a_policy_is_judged_under_the_rules_that_it_learned():
     run = sj.train({"ticks": 1000, "gravities": [2, 3], "gap": 300})
+    wider = sj.evaluate(run, rules={"jump_mean": 9}, games=50)
+    assert wider == sj.evaluate(run, rules=sj.Rules(gravities=(2, 3), gap=300, jump_mean=9), games=50)
+    assert wider != sj.evaluate(run, games=50)
     assert [result["gravity"] for result in sj.evaluate(run.policy(), games=5).results] == [2, 3]
     assert sj.record(run, games=1).tracks[0].gap == 300
 
@@ -61,3 +65,26 @@ def test_another_environment_gets_its_mean_return():
     json.dumps(judged.to_json(), allow_nan=False)
     with pytest.raises(sj.SwingyError, match="another environment"):
         sj.record(run)
+
+
+def test_a_finite_world_is_evaluated_exactly_and_has_no_rules_to_change():
+    best = sj.solve(env="cliff-walk").policy
+    assert sj.evaluate(best, exact=True).results[0]["mean_return"] == pytest.approx(-13)
+    with pytest.raises(sj.SwingyError, match="no gravity"):
+        sj.evaluate(best, gravity=1)
+
+
+def test_a_seed_that_never_died_is_listed_as_a_bound_above_those_that_did():
+    run = sj.train("first-100", max_trees=50, gravities=4, seeds=8)
+    judged = sj.evaluate(run, games=4)
+    deaths = [seed["deaths"] for seed in judged.results[0]["seeds"]]
+    assert min(deaths) == 0 < max(deaths)
+    assert "to no death in 4,000 trees" in str(judged)
+    assert "<td>8: " in judged._repr_html_()
+    json.dumps(judged.to_json(), allow_nan=False)
+
+
+def test_progress_shows_within_one_seed(monkeypatch, capsys):
+    monkeypatch.setattr(waiting, "_DELAY_SECONDS", 0)
+    sj.evaluate(fixed_rule, gravity=1, games=600, progress=True)
+    assert "/600 " in capsys.readouterr().err

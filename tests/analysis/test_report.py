@@ -1,14 +1,15 @@
 import csv
 import html
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import swingy_jax as sj
-from swingy_jax.analysis import tables
-from swingy_jax.analysis.comparison import Comparison
+from helpers import DATA
+from swingy_jax.analysis import reporting, tables
 
 ODD = ["<script>alert(1)</script>", "=1+1", "../../up", r"$a_b^{\x}$ 50% & #|*", "_hidden 猴"]
 
@@ -17,94 +18,142 @@ ODD = ["<script>alert(1)</script>", "=1+1", "../../up", r"$a_b^{\x}$ 50% & #|*",
 def odd_sweep(tmp_path_factory):
     home = tmp_path_factory.mktemp("odd")
     variants = {name: {"gamma": 1 - number / 10} for number, name in enumerate(ODD)}
-    return sj.sweep(
-        "first-100", variants=variants, grid={"alpha": [0.1, 0.9]}, max_trees=20, seeds=6, out=home / "a" / "b" / "run"
-    )
+    grid = {"alpha": [0.1, 0.9]}
+    return sj.sweep("first-100", variants=variants, grid=grid, games=6, max_trees=60, seeds=6, out=home / "a/b/run")
+
+
+@pytest.fixture
+def quick_reports(monkeypatch):
+    """Where a report is written doesn't depend on what is in it. A run's first seed names one of its files."""
+
+    def build(comparison):
+        seed = comparison.runs[0].seeds[0]
+        return f"<p>seed {seed}</p>".encode(), {"table.tex": f"{seed}".encode(), f"figure-{seed}.png": b"picture"}
+
+    monkeypatch.setattr(reporting, "build_report", build)
 
 
 def rows_of(path):
-    with path.open(encoding="utf-8") as file:
+    with path.open(encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
 def test_a_sweep_leaves_one_self_contained_page_and_its_files(odd_sweep):
-    report = odd_sweep.path / "report"
-    figures = {
-        f"{name}.png"
-        for name in ("spread-final", "spread-training", "heat-map", "curves-by-game", "curves-by-tick", "causes")
-    }
-    assert {path.name for path in report.iterdir()} == {
-        "report.html",
-        "table.csv",
-        "table.md",
-        "table.tex",
-        "pairs.csv",
-        *figures,
-    }
-    page = (report / "report.html").read_text(encoding="utf-8")
+    files = contents(odd_sweep.path / "report")
+    figures = {name.removesuffix(".png") for name in files if name.endswith(".png")}
+    assert figures >= {"spread-final", "spread-training", "heat-map", "causes", "metric-td-error"}
+    assert figures >= {"score-by-game", "curves-by-game", "curves-by-tick"}
+    for name in figures:
+        assert files[f"{name}.pdf"].startswith(b"%PDF")
+        assert b"/Type3" not in files[f"{name}.pdf"]
+        assert b"<text" in files[f"{name}.svg"]
+    assert {f"{name}.{kind}" for name in ("table", "homework") for kind in ("csv", "md", "tex")} < files.keys()
+    page = files["report.html"].decode()
     assert {address[:5] for address in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:"}
     assert page.count("<img") == len(figures)
     assert "Too few" not in page
+    assert re.search(r'</h1>\s*<p class="answer">At gravity 1, ', page)
 
 
 def test_odd_names_stay_text(odd_sweep):
     report = odd_sweep.path / "report"
-    assert [path.name for path in odd_sweep.path.parent.parent.rglob("*") if odd_sweep.path not in path.parents] == [
-        "b",
-        "run",
-    ]
+    around = [path.name for path in odd_sweep.path.parent.parent.rglob("*") if odd_sweep.path not in path.parents]
+    assert around == ["b", "run"]
     page = (report / "report.html").read_text(encoding="utf-8")
-    assert "<script" not in page
-    assert all(name in html.unescape(page) for name in ODD)
-    for path in (report / "table.csv", report / "pairs.csv", odd_sweep.path / "summary.csv"):
+    for text in (page, odd_sweep._repr_html_(), (report / "causes.svg").read_text(encoding="utf-8")):
+        assert "<script" not in text
+        assert all(name in html.unescape(text) for name in ODD)
+    for path in (report / "table.csv", report / "pairs.csv", report / "homework.csv", odd_sweep.path / "summary.csv"):
         assert "'=1+1, alpha=0.1" in {row["variant"] for row in rows_of(path)}
     markdown = (report / "table.md").read_text(encoding="utf-8")
     assert r"| \<script\>" in markdown
     assert len({len(re.findall(r"(?<!\\)\|", line)) for line in markdown.splitlines()}) == 1
-    assert r"\$a\_b\textasciicircum{}\{\textbackslash{}x\}\$ 50\% \& \#\textbar{}{*}" in (
-        report / "table.tex"
-    ).read_text(encoding="utf-8")
+    latex = (report / "table.tex").read_text(encoding="utf-8")
+    assert r"\$a\_b\textasciicircum{}\{\textbackslash{}x\}\$ 50\% \& \#\textbar{}{*}" in latex
 
 
-def test_the_table_has_the_summarys_numbers(odd_sweep):
-    name = "../../up, alpha=0.9"
-    rows = {row["measure"]: row for row in rows_of(odd_sweep.path / "report" / "table.csv") if row["variant"] == name}
-    own = [row for row in odd_sweep.summary if row["variant"] == name]
-    assert float(rows["Mean training score, all games"]["mean"]) == pytest.approx(
-        np.mean([row["mean_score"] for row in own])
-    )
+def test_the_tables_have_the_summarys_numbers(odd_sweep):
+    name, report = "../../up, alpha=0.9", odd_sweep.path / "report"
+    rows = {row["measure"]: row for row in rows_of(report / "table.csv") if row["variant"] == name}
+    own = odd_sweep.table().query("variant == @name")
+    assert float(rows["Mean training score, all games"]["mean"]) == pytest.approx(own.mean_score.mean())
+    assert float(rows["Final trees per death at gravity 1"]["median"]) == pytest.approx(own.trees_per_death_g1.median())
     final = rows["Final trees per death at gravity 4"]
-    assert float(final["median"]) == pytest.approx(np.median([row["trees_per_death_g4"] for row in own]))
-    assert int(final["training_games_cut_off"]) == sum(row["cut_off"] for row in own) > 0
-    assert int(final["seeds_with_no_death"]) == sum(row["eval_deaths_g4"] == 0 for row in own)
-
-
-def test_curves_add_up_to_the_games_played(small_run):
-    (entry,) = Comparison([small_run]).entries
-    (x, light), (_, heavy) = (entry.curves("games", gravity, games_a_point=1) for gravity in (1, 4))
-    assert x.tolist() == list(range(1, 101))
-    assert (np.isnan(light) != np.isnan(heavy)).all()
-    np.testing.assert_allclose(np.fmax(light, heavy).mean(axis=1), small_run.results().mean_score)
-    assert entry.curves("ticks", 1)[0][-1] == small_run.results().ticks.min()
+    assert int(final["training_games_cut_off"]) == own.cut_off.sum() > 0
+    assert int(final["seeds_with_no_death"]) == (own.eval_deaths_g4 == 0).sum()
+    best = odd_sweep.table().groupby("variant", sort=False).max_score
+    homework = rows_of(report / "homework.csv")
+    assert [float(row["max_score"]) for row in homework] == best.median().tolist()
+    shares = [float(row["share_passed"]) for row in homework]
+    assert shares == pytest.approx(best.agg(lambda scores: np.mean(scores > 50)).tolist())
+    assert min(shares) < 1
 
 
 def test_few_and_diverged_seeds_are_in_plain_view_and_runs_can_be_mixed(small_run):
     wild = sj.train(
         {"model": "linear", "encoding": "raw", "optimizer": "sgd", "alpha": 0.5, "ticks": 3000, "gravities": 2}, seeds=2
     )
-    page = sj.report(small_run.path, small_run, wild, out="out/page.html").read_text(encoding="utf-8")
+    page = sj.report([small_run.path, small_run], wild, out="out/page.html").read_text(encoding="utf-8")
     assert "Too few seeds to tell" in page
     assert "2 of 2 seeds diverged" in page
-    assert "small (2)" in page
+    assert '"small" and "small (2)" have identical results' in html.unescape(page)
     assert Path("out/page-files/table.tex").exists()
 
 
-def test_seeds_that_never_died_give_no_figure_that_looks_measured():
-    comparison = Comparison([sj.train("first-100", seeds=9, eval_games=2, eval_max_trees=10)], every_optimum=True)
-    (entry,), heavy = comparison.entries, comparison.finals[1]
-    assert tables.headline(comparison, entry, heavy) == "no death in 20 trees"
-    assert all(cell.endswith(" or more)") for cell in tables.detail(comparison, heavy)[1][1:4])
-    assert comparison.optima == pytest.approx({1: 22.3, 4: 3.31e9}, rel=2e-3)
+def test_a_report_replaces_an_older_one_whole_and_nothing_else(quick_reports, odd_sweep, small_run):
+    Path("paper").mkdir()
+    Path("paper/notes.png").write_text("mine")
+    sj.report(odd_sweep, out="paper")
+    page = sj.report(small_run, out="paper")
+    assert {name for name in contents("paper") if name[0] != "."} == {
+        "notes.png",
+        "report.html",
+        "table.tex",
+        "figure-3.png",
+    }
+    assert (page, f"{page}", page.read_text()) == (Path("paper/report.html"), str(Path(page)), "<p>seed 3</p>")
+    assert 'srcdoc="&lt;p&gt;seed 3' in page._repr_html_()
+
+
+@pytest.mark.parametrize("earlier_report", [False, True])
+@pytest.mark.parametrize("name", ["table.tex", "report.html"])
+def test_a_users_own_file_is_never_replaced(quick_reports, small_run, name, earlier_report):
+    sj.report(small_run, out="paper") if earlier_report else Path("paper").mkdir()
+    Path("paper", name).write_text("mine")
+    before = contents("paper")
+    with pytest.raises(sj.SwingyError, match=name):
+        sj.report(small_run, out="paper")
+    assert contents("paper") == before
+
+
+def test_a_runs_own_report_goes_beside_one_that_was_edited(quick_reports):
+    shutil.copytree(DATA / "format-1" / "finished", "old")
+    Path("old/report").mkdir()
+    Path("old/report/report.html").write_text("from format 1, which kept no record")
+    assert sj.report("old") == Path("old/report/report.html")
+    Path("old/report/table.tex").write_text("mine")
+    assert sj.report("old") == Path("old/report-1/report.html")
+    assert Path("old/report/table.tex").read_text() == "mine"
+
+
+def test_another_environments_output_speaks_of_returns():
+    run = sj.sweep(
+        env="cliff-walk", grid={"target": ["sarsa", "q-learning"]}, ticks=30_000, evaluations=1, seeds=5, out="cliff"
+    )
+    judged = sj.evaluate(run, games=8)
+    texts = {
+        name: own.decode() for name, own in contents("cliff/report").items() if name.endswith(("svg", "csv", "html"))
+    }
+    texts["report.html"] = re.sub(r"<pre>.*</pre>|base64,[^\"]*", "", texts["report.html"], flags=re.DOTALL)
+    texts |= {"run": str(run), "evaluation": f"{judged}{judged.to_json()}", "metrics": str(set(run.curves().metric))}
+    for name, text in texts.items():
+        assert not re.search(r"trees|death|died|score", text), name
+    assert "optimum -13, dashed" in texts["curves-greedy.svg"]
+    assert "return" in texts["run"]
 
 
 def test_numbers_are_written_as_people_write_them():

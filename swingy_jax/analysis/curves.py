@@ -1,0 +1,226 @@
+"""Metrics over training: each seed's, and a line through all of a variant's.
+
+The stored points are merged into stretches that are long enough to measure. None is ever split.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from swingy_jax.analysis.entries import Entry, take
+from swingy_jax.analysis.median import MANY_DEATHS, median_trees_per_death
+from swingy_jax.analysis.statistics import Estimate, band
+from swingy_jax.core.errors import SwingyError, unknown
+from swingy_jax.envs.swingy.rules import MIN_SPACING
+from swingy_jax.studies.results import Results, ratio
+from swingy_jax.studies.value_errors import METRICS as AGAINST_TRUTH
+from swingy_jax.studies.value_errors import value_errors
+
+TRAINING_RATE, TRAINING_SCORE, GREEDY = "training_trees_per_death", "training_score", "greedy_trees_per_death"
+TRAINING_RETURN, GREEDY_RETURN = "training_return", "greedy_return"
+_ELSEWHERE = {TRAINING_RATE: TRAINING_RETURN, TRAINING_SCORE: TRAINING_RETURN, GREEDY: GREEDY_RETURN}
+SCORES = (*_ELSEWHERE, TRAINING_RETURN, GREEDY_RETURN)
+_STRETCHES, _FEWEST_ENDS, _ENOUGH_ENDS, _MOST_ENDS = 12, 10, 40, 400
+_FIRST_TREES = 8
+_GAMES_A_STRETCH, _FEWEST_GAME_STRETCHES = 150, 20
+
+
+class Series(NamedTuple):
+    """Each field is [seeds, stretches]. `value` is NaN where a seed has none, as after it diverged."""
+
+    ticks: np.ndarray  # spent by the end of the stretch
+    games: np.ndarray  # ended by then
+    value: np.ndarray  # trees, where there are `deaths` to divide them by
+    deaths: np.ndarray | None = None
+    spans: bool = False  # whether a value is of its whole stretch, rather than of the end
+
+
+class Line(NamedTuple):
+    """As in an `Estimate`, an infinite `value` means that `low` is a bound."""
+
+    x: np.ndarray
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def metrics_of(entry: Entry) -> list[str]:
+    """Those that cost nothing more, and those that the settings ask for."""
+    scores = [TRAINING_RATE, TRAINING_SCORE, GREEDY] if entry.settings.on_swingy else [TRAINING_RETURN, GREEDY_RETURN]
+    logged = [name for name, values in entry.everything.metrics.items() if not np.isnan(values).all()]
+    return list(dict.fromkeys([*scores, *logged, *entry.settings.metrics]))
+
+
+def own_name(entry: Entry, metric: str) -> str | None:
+    """What the entry calls this metric, if it has it. In another environment, the names of scores mean returns."""
+    metric = metric if entry.settings.on_swingy else _ELSEWHERE.get(metric, metric)
+    return metric if metric in (*metrics_of(entry), *AGAINST_TRUTH) else None
+
+
+def check_metric(entries: Sequence[Entry], metric: str) -> None:
+    if not (isinstance(metric, str) and any(own_name(entry, metric) for entry in entries)):
+        known = dict.fromkeys([*(name for entry in entries for name in metrics_of(entry)), *AGAINST_TRUTH])
+        raise SwingyError(unknown("metric", metric, known))
+
+
+def by_gravity(metric: str) -> bool:
+    return metric in (*SCORES, *AGAINST_TRUTH)
+
+
+def _totals(results: Results, column: str, gravity: int | None) -> np.ndarray:
+    """[seeds, points + 1]: the running total from 0, at one gravity or at all."""
+    counts = results.training(column)[:, :-1]
+    counts = counts.sum(axis=-1) if gravity is None else counts[..., results.gravities.index(gravity)]
+    return np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
+
+
+def _edges_by_game(games: np.ndarray, most: int) -> np.ndarray:
+    """Closer together at the start, where learning is quickest."""
+    last = int(games.max(axis=0).argmax())
+    count = min(max(int(games[:, -1].sum()) // _FIRST_TREES = 8
+_GAMES_A_STRETCH, _FEWEST_GAME_STRETCHES), most)
+    return np.unique((np.linspace(0, 1, count + 1) ** 1.5 * last).round().astype(int))
+
+
+def _edges_by_ends(results: Results, ticks: np.ndarray, ends: np.ndarray, fewest: float, most: int) -> np.ndarray:
+    """Stretches in which most seeds have enough `ends`: deaths, or games. Each has at least `fewest` for a seed."""
+    settings, seeds, spent = results.variant.settings, len(ends), ticks.max(axis=0)
+    wanted = float(np.clip(np.median(ends[:, -1]) * seeds / _STRETCHES, _FEWEST_ENDS, _MOST_ENDS))
+    plenty, enough = max(wanted / seeds, fewest), max(min(wanted, _ENOUGH_ENDS) / seeds, fewest)
+    edges, last, growth = [0], int(spent.argmax()), 1 + 3 / most
+    while (start := edges[-1]) < last:
+        later = np.arange(min(max(math.ceil(start * growth), start + 1), last), last + 1)
+        # A few seeds that die all the time must not make up for the others.
+        gained = np.minimum(ends[:, later] - ends[:, [start]], 1.5 * plenty).mean(axis=0)
+        full = (gained >= plenty) | ((gained >= enough) & (spent[later] >= 3 * spent[start]) & (start > 0))
+        if settings.on_swingy and not settings.games:
+            # Games that start together pass their trees together, so a stretch lasts a whole number of trees.
+            trees = (spent[later] - spent[start]) / (settings.parallel_games * MIN_SPACING)
+            full &= np.abs(trees - trees.round()) <= 0.03 * trees
+            if not start:  # and they are all at their first tree, which is not as dangerous as the others
+                full &= trees >= min(_FIRST_TREES, trees[-1] / 6)
+        if not full.any() and start and 2 * (spent[last] - spent[start]) < spent[start] - spent[edges[-2]]:
+            edges.pop()  # too short a remainder joins the stretch before
+        edges.append(int(later[full.argmax()]) if full.any() else last)
+    return np.array(edges)
+
+
+def _expected_score(trees: np.ndarray, deaths: np.ndarray, cap: int) -> np.ndarray:
+    """Of a capped game at this rate of deaths. The mean of the games that have ended would favour short ones."""
+    with np.errstate(all="ignore"):
+        return np.where(deaths > 0, trees / deaths * (1 - (trees / (trees + deaths)) ** cap), np.minimum(trees, cap))
+
+
+def _training(results: Results, metric: str, gravity: int | None, most: int, each_seed: bool) -> Series:
+    settings = results.variant.settings
+    ticks, all_games = _totals(results, "ticks", None), _totals(results, "games", None)
+    games, deaths = _totals(results, "games", gravity), _totals(results, "deaths", gravity)
+    if metric == TRAINING_RATE:
+        edges = _edges_by_ends(results, ticks, deaths, MANY_DEATHS if each_seed else 2, most)
+    elif settings.games:
+        edges = np.arange(all_games.max(axis=0).argmax() + 1) if each_seed else _edges_by_game(all_games, most)
+    else:
+        # Episodes that started together end shortest first, until each parallel one has been through several.
+        fewest = MANY_DEATHS if settings.on_swingy else 10 * settings.parallel_games
+        edges = _edges_by_ends(results, ticks, games, fewest, most)
+
+    def during(totals: np.ndarray) -> np.ndarray:
+        return np.where(np.diff(ticks[:, edges]) > 0, np.diff(totals[:, edges]), np.nan)
+
+    if metric == TRAINING_RATE:
+        value = during(_totals(results, "trees", gravity))
+    elif settings.on_swingy and not settings.games:
+        value = _expected_score(during(_totals(results, "trees", gravity)), during(deaths), settings.max_trees)
+    else:
+        value = ratio(during(_totals(results, "score", gravity)), during(games))
+    counted = during(deaths) if metric == TRAINING_RATE else None
+    return Series(ticks[:, edges[1:]], all_games[:, edges[1:]], value, counted, spans=True)
+
+
+def _games_at(results: Results, ticks: np.ndarray) -> np.ndarray:
+    """The games in the points that each seed had completed by its `ticks`."""
+    spent, games = _totals(results, "ticks", None), _totals(results, "games", None)
+    return np.array([own[x.searchsorted(at, "right") - 1] for own, x, at in zip(games, spent, ticks, strict=True)])
+
+
+def _greedy(results: Results, gravity: int | None) -> Series:
+    place, played = results.gravities.index(gravity), results.evaluated("games")[..., 0] > 0
+    ticks = results.ticks[:, None] if results.variant.settings.games else results.evaluation_ticks
+    ticks = np.broadcast_to(ticks, played.shape).astype(float)
+    value = (results.evaluated("trees") if gravity else results.performance)[..., place]
+    deaths = results.evaluated("deaths")[..., place] if gravity else None
+    return Series(ticks, _games_at(results, ticks), np.where(played, value, np.nan), deaths)
+
+
+def _against_truth(entry: Entry, metric: str, gravity: int | None) -> Series:
+    found = [(value_errors(run, variant), rows) for run, variant, rows in entry.sources]
+    ticks, values = (np.concatenate([own[name][rows] for own, rows in found]) for name in ("tick", metric))
+    return Series(ticks, _games_at(entry.everything, ticks), values[..., entry.place(gravity)])
+
+
+def series(
+    entry: Entry, metric: str, gravity: int | None, rows: np.ndarray | None = None, most: int | None = None
+) -> Series:
+    """For the seeds in `rows`, or all: in about `most` stretches, or else in ones that measure each seed alone."""
+    results = entry.everything if rows is None else take([(entry.everything, rows)])
+    if metric in (TRAINING_RATE, TRAINING_SCORE, TRAINING_RETURN):
+        return _training(results, metric, gravity, most or 1000, each_seed=most is None)
+    if metric in (GREEDY, GREEDY_RETURN):
+        return _greedy(results, gravity)
+    if metric in AGAINST_TRUTH and metric not in results.metrics:
+        return Series(
+            *(field[slice(None) if rows is None else rows] for field in _against_truth(entry, metric, gravity)[:3])
+        )
+    values = results.metrics[metric]
+    ticks, games = (_totals(results, column, None)[:, 1 : values.shape[1] + 1] for column in ("ticks", "games"))
+    return Series(ticks, games, values[:, : ticks.shape[1]].astype(float))
+
+
+def _places(own: Series, unit: str) -> np.ndarray:
+    """Where each value is drawn: at the mean over seeds of the middle of its stretch."""
+    ends = own.ticks if unit == "ticks" else own.games
+    if own.spans:
+        ends = (ends + np.pad(ends, ((0, 0), (1, 0)))[:, :-1] + 1) / 2
+    return band(ends)[0]
+
+
+def _line(x: np.ndarray, estimates: np.ndarray) -> Line:
+    value, low, high = estimates.reshape(-1, 3).T
+    return Line(*(field[value > -np.inf] for field in (x, value, low, high)))
+
+
+def _through(own: Series, unit: str, interval: bool) -> Line:
+    if own.deaths is None:
+        return _line(_places(own, unit), np.transpose(band(own.value)))
+    estimates = [
+        median_trees_per_death(trees[kept], deaths[kept], interval)
+        for trees, deaths, kept in zip(own.value.T, own.deaths.T, ~np.isnan(own.value.T), strict=True)
+    ]
+    return _line(_places(own, unit), np.array(estimates))
+
+
+def line(entry: Entry, metric: str, gravity: int | None, unit: str, most: int = 50, interval: bool = True) -> Line:
+    """Trees per death is the seeds' median, and all else their mean.
+
+    Greedy figures count the seeds that have diverged as the worst. Otherwise those have only `diverged_lines`.
+    """
+    lost = entry.everything.diverged
+    if lost.all():
+        return _line(np.empty(0), np.empty(0))
+    own = series(entry, metric, gravity, np.flatnonzero(~lost) if lost.any() else None, most)
+    if metric in (GREEDY, GREEDY_RETURN):
+        estimates: list[Estimate] = [
+            entry.greedy(gravity, occasion, interval) for occasion in range(own.value.shape[1])
+        ]
+        return _line(_places(own, unit), np.array(estimates))
+    if metric == TRAINING_SCORE:
+        return _line(_places(own, unit), np.transpose(band(own.value, failures=True)))
+    return _through(own, unit, interval)
+
+
+def diverged_lines(entry: Entry, metric: str, gravity: int | None, unit: str, most: int) -> list[Line]:
+    """One for each of the first `most` seeds that diverged, up to where it did."""
+    rows = np.flatnonzero(entry.everything.diverged)[:most]
+    return [_through(series(entry, metric, gravity, row, 50), unit, False) for row in rows[:, None]]

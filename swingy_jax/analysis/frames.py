@@ -1,0 +1,66 @@
+"""A run's results as pandas frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swingy_jax.analysis import curves
+from swingy_jax.analysis.entries import Entry, entries_of
+from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.study import Variant
+
+
+def _settings_of(variant: Variant) -> dict[str, Any]:
+    """A preset is no setting, but a grid may vary it."""
+    presets = dict(part.split("=", 1) for part in variant.coordinates if part.startswith("preset="))
+    return presets | {
+        name: tuple(value) if isinstance(value, list) else value for name, value in variant.plain().items()
+    }
+
+
+def _with_settings(frame: pd.DataFrame, run: StoredRun) -> pd.DataFrame:
+    """With a column for each setting that varies, after `variant`. One whose name is taken ends in `_setting`."""
+    each = [_settings_of(variant) for variant in run.study.variants]
+    rows = pd.Index(run.variants).get_indexer(frame["variant"])
+    for name in reversed(dict.fromkeys(name for own in each for name in own)):
+        values = [own.get(name) for own in each]
+        if any(value != values[0] for value in values):
+            frame.insert(1, f"{name}_setting" if name in frame else name, pd.Series(values).to_numpy()[rows])
+    return frame
+
+
+def table(run: StoredRun) -> pd.DataFrame:
+    frame = pd.DataFrame(run.summary)
+    blank = [name for name in frame if frame[name].isna().all()]
+    return _with_settings(frame.astype(dict.fromkeys(blank, float)), run)
+
+
+def _rows(entry: Entry, metric: str, gravity: int | None) -> pd.DataFrame:
+    own = curves.series(entry, metric, gravity)
+    kept = ~np.isnan(own.value)
+    columns = {
+        "variant": entry.name,
+        "seed": entry.everything.seed[kept.nonzero()[0]],
+        "tick": own.ticks[kept].astype(np.int64),
+        "game": own.games[kept].astype(np.int64),
+        "gravity": np.nan if gravity is None else gravity,
+        "metric": metric,
+        "value": own.value[kept] / (1 if own.deaths is None else np.maximum(own.deaths[kept], 1)),
+    }
+    return pd.DataFrame(columns | ({} if own.deaths is None else {"deaths": own.deaths[kept]}))
+
+
+def long_curves(run: StoredRun, metrics: Sequence[str]) -> pd.DataFrame:
+    entries = entries_of([run])
+    for metric in metrics:
+        curves.check_metric(entries, metric)
+    pieces = [
+        _rows(entry, metric, gravity)
+        for entry in entries
+        for metric in dict.fromkeys(curves.own_name(entry, name) for name in metrics or curves.metrics_of(entry))
+        if metric
+        for gravity in (entry.everything.gravities if curves.by_gravity(metric) else [None])
+    ]
+    return _with_settings(pd.concat(pieces, ignore_index=True), run)

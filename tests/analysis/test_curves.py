@@ -1,0 +1,114 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import swingy_jax as sj
+from helpers import fixed_rule
+from swingy_jax.analysis import curves
+from swingy_jax.analysis.entries import entries_of
+from swingy_jax.analysis.reporting import curve_png
+
+CAP = 30
+
+
+class Unchanging(sj.Learner):
+    def init(self, key, spec):
+        return {}
+
+    def greedy(self, state, obs):
+        return fixed_rule(obs).astype(int)
+
+    def update(self, state, step, ctx):
+        return state, {"Mean reward": step.reward.mean()}
+
+
+@pytest.fixture(scope="module")
+def unchanging():
+    """1,024 games start together, and each lasts only a few times as long as the run."""
+    settings = {"ticks": 1.5e6, "parallel_games": 1024, "max_trees": CAP, "evaluations": 3, "eval_max_trees": 1000}
+    return sj.train(learner=Unchanging(), gravities=[2], seeds=8, **settings)
+
+
+@pytest.fixture(scope="module")
+def truth():
+    return sj.evaluate(fixed_rule, gravity=2, exact=True).results[0]["trees_per_death"]
+
+
+@pytest.fixture(scope="module")
+def two_budgets():
+    return sj.sweep("first-100", grid={"games": [20, 400]}, max_trees=50, seeds=32)
+
+
+@pytest.mark.parametrize("metric", [curves.TRAINING_RATE, curves.TRAINING_SCORE, curves.GREEDY])
+def test_a_policy_that_never_changes_draws_level_lines_at_its_true_score(unchanging, truth, metric):
+    if metric == curves.TRAINING_SCORE:
+        truth = sj.evaluate(fixed_rule, gravity=2, games=10_000, max_trees=CAP).results[0]["mean"]
+    drawn = unchanging.plot(metric).axes[0].lines[0].get_ydata()
+    assert len(drawn) >= 4
+    np.testing.assert_allclose(drawn, truth, rtol=0.1)
+    assert np.mean(drawn) == pytest.approx(truth, rel=0.06)
+    each = unchanging.curves(metric).groupby("tick").value.median()
+    np.testing.assert_allclose(each, truth, rtol=0.25)
+
+
+def test_one_learner_is_drawn_alike_under_any_budget_in_games(two_budgets):
+    short, long = (curves.line(entry, curves.TRAINING_SCORE, 4, "ticks") for entry in entries_of([two_budgets]))
+    both = (short.x >= long.x[1]) & (short.value > 0)
+    assert both.sum() >= 5
+    np.testing.assert_allclose(np.interp(short.x, long.x, long.value)[both], short.value[both], rtol=0.25)
+
+
+def test_the_table_has_the_summary_and_the_settings_that_vary(two_budgets):
+    table = two_budgets.table()
+    assert table.drop(columns=["games_setting", "curve_points"], errors="ignore").columns.tolist() == list(
+        two_budgets.summary[0]
+    )
+    assert table.games_setting.tolist() == [20] * 32 + [400] * 32
+    assert table.mean_score.tolist() == [row["mean_score"] for row in two_budgets.summary]
+
+
+def test_curves_add_up_to_the_games_played(small_run):
+    frame, results = small_run.curves(), small_run.results()
+    assert frame.columns[:7].tolist() == ["variant", "seed", "tick", "game", "gravity", "metric", "value"]
+    assert {"td_error", "weight_norm", "greedy_trees_per_death"} < set(frame.metric)
+    assert "value_bias" not in set(frame.metric)
+    scores = frame.query("metric == 'training_score'")
+    assert sorted(scores.query("seed == 3").game) == list(range(1, 101))
+    np.testing.assert_allclose(scores.groupby("seed").value.mean(), results.mean_score)
+    np.testing.assert_array_equal(scores.groupby("seed").tick.max(), results.ticks)
+    rates = frame.query("metric == 'training_trees_per_death'")
+    assert (rates.value * rates.deaths.clip(lower=1)).sum() == pytest.approx(results.training("score").sum())
+
+
+def test_a_learners_own_metric_is_drawn_and_an_unknown_one_refused(unchanging):
+    drawn = unchanging.plot("Mean reward").axes[0].lines[0].get_ydata()
+    expected = unchanging.results().metrics["Mean reward"].mean(axis=0)
+    np.testing.assert_allclose(drawn, expected[~np.isnan(expected)], atol=1e-6)
+    for ask in (unchanging.plot, unchanging.curves):
+        with pytest.raises(sj.SwingyError, match="did you mean 'training_score'"):
+            ask("training-score")
+    assert unchanging.plot()._repr_png_().startswith(b"\x89PNG")
+
+
+def test_value_errors_are_measured_only_when_asked_for_and_fall_as_values_are_learned():
+    settings = {"env": "mars-rover", "ticks": 20_000, "epsilon": 0.5, "snapshots": 4, "seeds": 2}
+    plain, asking = sj.train(**settings), sj.train(metrics=["value_error"], **settings)
+    assert "value_error" not in set(plain.curves().metric)
+    errors = asking.curves().query("metric == 'value_error'").groupby("tick").value.mean()
+    assert errors.index.tolist() == [5000, 10_000, 15_000, 20_000]
+    assert errors.iloc[-1] < errors.iloc[0]
+    np.testing.assert_allclose(plain.plot("value_error").axes[0].lines[0].get_ydata(), errors)
+
+
+def test_seeds_that_diverge_are_drawn_up_to_where_they_did():
+    run = sj.train({}, env="baird", seeds=3)
+    assert run.results().diverged.all()
+    lines = [line for line in run.plot("weight_norm").axes[0].lines if len(line.get_xdata())]
+    assert len(lines) == 3
+    for line, last in zip(lines, run.results().ticks, strict=True):
+        assert last / 2 < line.get_xdata()[-1] <= last
+        assert line.get_ydata()[-1] > 100 * line.get_ydata()[0]
+    pixels = np.asarray(Image.open(io.BytesIO(curve_png(run))).convert("RGB"), int)
+    assert (pixels[..., 2] > pixels[..., 0] + 50).sum() > 500
