@@ -79,8 +79,7 @@ def _totals(results: Results, column: str, gravity: int | None) -> np.ndarray:
 def _edges_by_game(games: np.ndarray, most: int) -> np.ndarray:
     """Closer together at the start, where learning is quickest."""
     last = int(games.max(axis=0).argmax())
-    count = min(max(int(games[:, -1].sum()) // _FIRST_TREES = 8
-_GAMES_A_STRETCH, _FEWEST_GAME_STRETCHES), most)
+    count = min(max(int(games[:, -1].sum()) // _GAMES_A_STRETCH, _FEWEST_GAME_STRETCHES), most)
     return np.unique((np.linspace(0, 1, count + 1) ** 1.5 * last).round().astype(int))
 
 
