@@ -1,6 +1,7 @@
 """Small environments with known answers, and other things that several test files use."""
 
 import dataclasses
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -12,9 +13,8 @@ import numpy as np
 import swingy_jax as sj
 from swingy_jax.core.rng import Rng
 from swingy_jax.envs.swingy.env import Discrete
-from swingy_jax.learners.types import Moment, Transition
-from swingy_jax.studies.settings import resolve
-from swingy_jax.training.recipe import Recipe, numbers_of
+from swingy_jax.studies import building
+from swingy_jax.studies.config import load_study
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
@@ -48,7 +48,7 @@ def same_results(first, second, seed, variants=(None, None)):
 
 def _books(run, variant):
     results = run.results(variant)
-    return results.curve, results.best, results.evaluations
+    return results.curve, results.best, results.evaluations, *map(np.nan_to_num, results.metrics.values())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -113,48 +113,52 @@ def cells(count):
     return sj.Features(lambda observations: observations, [0], [count], [count])
 
 
+def experiment_of(settings):
+    return building.experiment_of(load_study(settings).variants[0], object())
+
+
 class Bench:
     """A learner on numbered states, fed by hand."""
 
     def __init__(self, states, actions=2, **settings):
         env = Mdp(np.ones((states, actions, states + 1)), np.zeros((states, actions)), np.ones(states))
-        self.settings = resolve({"env": env, "features": cells(states), **settings})
-        self.states, self.ticks = states, 0
-        self.learner = Recipe.of(self.settings).learner(numbers_of(self.settings))
-        zeros = np.zeros(self.settings.parallel_games)
-        example = jax.tree.map(lambda field: field[0], self.transitions(zeros, zeros, zeros, zeros))
-        self.state = self.learner.init(example, Rng.from_seed(0))
+        experiment = experiment_of({"env": env, "features": cells(states), **settings})
+        self.states, self.ticks, self.games = states, 0, experiment.parallel_games
+        self.learner, self.state = experiment.learner, experiment.first_state(0)
         self._update = jax.jit(self.learner.update)
 
-    def moment(self, progress=0.0, game=1.0):
-        return Moment(jnp.float32(progress), jnp.float32(game), jnp.bool(True), Rng.from_seed(1).at(self.ticks))
+    def context(self, progress=0.0, game=1.0, round=0.0):
+        return sj.Context(Rng.from_seed(1).at(self.ticks), *map(jnp.float32, (progress, game, round)))
 
     def observations(self, states):
         return jnp.asarray(states, jnp.float32).reshape(-1, 1)
 
-    def transitions(self, state, action, reward, after, died=False, cut_off=False):
-        shape = (-1, self.settings.parallel_games)
-        action = jnp.asarray(action, jnp.int32).reshape(shape)
-        died, cut_off = (np.broadcast_to(np.ravel(flag), action.size).reshape(shape) for flag in (died, cut_off))
-        inputs, next_inputs = (
-            self.learner.agent.encode(self.observations(states)).reshape(*action.shape, -1) for states in (state, after)
-        )
-        reward = jnp.asarray(reward, jnp.float32).reshape(shape)
-        discount = jnp.asarray(self.settings.gamma * ~died, jnp.float32)
-        return Transition(
-            inputs, action, reward, discount, next_inputs, jnp.asarray(died | cut_off), jnp.ones_like(reward)
-        )
-
-    def feed(self, *step, **ending):
-        self.state = self._update(self.state, self.transitions(*step, **ending), self.moment())
+    def feed(self, state, action, reward, after, died=False, cut_off=False, valid=True, progress=0.0):
+        shape = (self.learner.window,) * (self.learner.window > 1) + (self.games,)
+        obs, next_obs = (self.observations(states).reshape(*shape, 1) for states in (state, after))
+        flags = (np.broadcast_to(np.ravel(flag), np.prod(shape)).reshape(shape) for flag in (died, cut_off, valid))
+        action, reward = np.reshape(action, shape).astype(np.int32), np.reshape(reward, shape).astype(np.float32)
+        step = sj.Transition(obs, action, reward, next_obs, *flags)
+        self.state, self.metrics = self._update(self.state, step, self.context(progress).for_update())
         self.ticks += 1
 
+    def act(self, states):
+        return self.learner.act(self.state, self.observations(states), self.context())[0]
+
     def set_table(self, values):
-        knowledge = self.state.knowledge
-        weights = knowledge.weights._replace(parameters=jnp.asarray(values, jnp.float32).ravel())
-        self.state = self.state._replace(knowledge=knowledge._replace(weights=weights))
+        self.state = self.state._replace(
+            model=self.state.model.replace(weights=jnp.asarray(values, jnp.float32).ravel())
+        )
+
+    @property
+    def weights(self):
+        return np.asarray(self.state.model.weights)
 
     @property
     def values(self):
-        parameters = self.state.knowledge.weights.parameters
-        return np.asarray(self.learner.agent.values(parameters, self.observations(np.arange(self.states))))
+        return np.asarray(self.learner.values(self.state, self.observations(np.arange(self.states))))
+
+
+def example(name):
+    """The names that a file in examples/ defines."""
+    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))

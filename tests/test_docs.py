@@ -9,8 +9,8 @@ import pytest
 import swingy_jax as sj
 from helpers import ROOT, python, swingy
 from swingy_jax.core import plugins
-from swingy_jax.studies.settings import Settings, describe
-from swingy_jax.studies.study import load_study
+from swingy_jax.studies.config import load_study
+from swingy_jax.studies.settings import NAMES, describe
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -29,7 +29,7 @@ def test_a_page_works(page, monkeypatch):
 
 def test_the_settings_page_says_what_the_settings_do():
     text = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    for name in Settings.model_fields:
+    for name in NAMES:
         assert f"| `{name}` | {describe(name)} |" in text
 
 

@@ -38,7 +38,7 @@ class LambdaReturns(ValueLearner):
         return action, acted if self.reuse_values else Acted(acted.inputs)
 
     def update(self, state: TrainState, step: Transition, ctx: Context) -> tuple[TrainState, Metrics]:
-        backlog, steps = n_step.join(state.memory, self.batch_of(state, step, ctx))
+        backlog, steps = self.n_step_batch(state.memory, state, step, ctx)
         batch, shape = flatten(steps), steps.action.shape
         after = self.bootstrap(state, batch.next_inputs, ctx, _next_values(state, steps, step.extras))
         if self.cut_traces:

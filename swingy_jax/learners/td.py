@@ -47,7 +47,7 @@ class TD(ValueLearner):
         return keep_to(state.memory.next_action, action), acted
 
     def update(self, state: TrainState, step: Transition, ctx: Context) -> tuple[TrainState, Metrics]:
-        backlog, batch = n_step.join(state.memory.backlog, self.batch_of(state, step, ctx))
+        backlog, batch = self.n_step_batch(state.memory.backlog, state, step, ctx)
         batch = flatten(batch)
         after = self.bootstrap(state, batch.next_inputs, ctx)
         target = targets.one_step(batch.reward, batch.discount, after.value)

@@ -10,7 +10,7 @@ from jax import Array
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Purpose
 from swingy_jax.core.struct import static
-from swingy_jax.learners.parts import targets
+from swingy_jax.learners.parts import n_step, targets
 from swingy_jax.learners.parts.actions import best_action, value_of
 from swingy_jax.learners.parts.exploration import EpsilonGreedy, Exploration
 from swingy_jax.learners.parts.model import Fit, Model
@@ -118,6 +118,13 @@ class ValueLearner(Learner):
         next_inputs = state.model.encode(step.next_obs)
         batch = Batch(inputs, step.action, step.reward, discount, next_inputs, step.ended, weight)
         return jax.tree.map(lambda field: field.reshape(self.window, -1, *field.shape[1:]), batch)
+
+    def n_step_batch(
+        self, backlog: Batch | None, state: TrainState, step: Transition, ctx: Context
+    ) -> tuple[Any, Batch]:
+        """The new backlog, and `batch_of` with its rewards added up. What is left when the run ends teaches nothing."""
+        backlog, batch = n_step.join(backlog, self.batch_of(state, step, ctx))
+        return backlog, batch if backlog is None else batch._replace(weight=batch.weight * jnp.any(step.valid))
 
     def blank_batch(self, state: TrainState, spec: Spec, rows: int) -> Batch:
         """Zeros in the shapes of a batch, which have no weight."""

@@ -16,7 +16,7 @@ from swingy_jax.learners.td import TD
 from swingy_jax.learners.traces import EligibilityTraces
 from swingy_jax.studies.settings import Settings
 
-_FAINTEST_TRACE, _LONGEST_TRACE = 1e-3, 4096
+_FAINTEST_TRACE, _LONGEST_TRACE = 1e-4, 4096
 _DECAYS = {"linear": schedules.LinearDecay, "exponential": schedules.ExponentialDecay}
 
 

@@ -173,7 +173,8 @@ def _refuse_idle(content: dict[str, Any], options: dict[str, Any], variants: lis
         if (needed := need(name, variants)) is None:
             continue
         # An option may switch off what a file's setting needs, unless the file has a grid of that setting.
-        if name in gridded or name in options or not options or need(name, _variants(content, {}, None, strict)):
+        excusable = options and "learner" not in options and name not in gridded | options.keys()
+        if not excusable or need(name, _variants(content, {}, None, strict)):
             own = name in variants[0].settings.learner_settings
             raise SwingyError(
                 f"{name} has no effect here: " + (f"write learner.{name}" if own else f"it needs {needed}")
@@ -197,4 +198,7 @@ def load_study(
     if count * len(variants) > MAX_RUNS:
         raise SwingyError(f"a study may have at most {MAX_RUNS:,} runs, counting seeds × variants")
     numbered = (dataclasses.replace(variant, id=number) for number, variant in enumerate(_with_own_names(variants)))
-    return Study(_name(content["name"]), range(first, first + count), tuple(numbered))
+    written = frozenset(
+        () if folder else (name for _, layers in _expand(content) for name in _written([*layers, options]))
+    )
+    return Study(_name(content["name"]), range(first, first + count), tuple(numbered), written)

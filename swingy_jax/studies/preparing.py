@@ -57,6 +57,9 @@ def prepare(study: Study, in_memory: bool) -> list[Prepared]:
             if not variant.coordinates:
                 raise
             raise SwingyError(f"variant {variant.name!r}: {error}") from error.__cause__
+    for name in study.written & {"features", "bins"}:
+        if not any(own.experiment and own.experiment.reads_features for own in everything):
+            raise SwingyError(f"{name} has no effect here: it needs a learner that reads spec.features, as sj.parts do")
     kept = len(study.seeds) * sum(_bytes_kept(own, in_memory) for own in everything)
     if kept > (free := devices.free_host_memory()):
         advice = "fewer seeds, snapshots or curve_points" + in_memory * ", or give `out` so that they go to disk"

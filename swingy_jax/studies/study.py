@@ -74,6 +74,7 @@ class Study:
     name: str
     seeds: range
     variants: tuple[Variant, ...]
+    written: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)  # by the user, and not by a preset
 
     def to_toml(self) -> str:
         """A file that trains the same study again, whatever becomes of the presets and defaults."""

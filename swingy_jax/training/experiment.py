@@ -99,6 +99,15 @@ class Experiment(Struct):
     def config(self) -> Config:
         return Config(jax.tree.structure(self), tuple((leaf.shape, leaf.dtype) for leaf in self.hyperparameters))
 
+    @property
+    def reads_features(self) -> bool:
+        """Whether the learner can't start without them."""
+        try:
+            jax.eval_shape(lambda own: own.replace(features=None).first_state(0), self.config.blank())
+        except Exception:  # the learner's own code, which started with them
+            return True
+        return False
+
     def checked(self) -> "Experiment":
         """With its `description`. A learner that breaks the protocol is refused here."""
         contract.check_fields(self.learner)

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import signal
 import subprocess
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import SWINGY, swingy
+from helpers import ROOT, SWINGY, swingy
 from swingy_jax.benchmarks import _ROWS, Benchmark, bench, cases
 from swingy_jax.cli import common, main
 
@@ -26,11 +27,14 @@ def command(capsys, monkeypatch):
 
 
 def test_train_as_a_new_user_would_and_again_without_compiling(monkeypatch):
-    first = swingy("train", "--ticks", "2e6")
+    first = swingy("train", "tabular", "--ticks", "2e6")
     assert first.returncode == 0, first.stderr
     assert re.search(r"Gravity 1: [\d.]+ \(.*\) trees per death.*\nGravity 4: ", first.stdout)
     assert all(line.startswith("tabular on ") for line in first.stderr.splitlines() if line)
     assert "100%" in first.stderr
+    assert first.stdout.startswith(
+        "Training Q-learning, in a table on the features margins; 1 seed of 2,000,000 ticks\n"
+    )
     assert {path.name for path in Path("runs/tabular-1").iterdir()} == {
         "config.toml",
         "run.json",
@@ -39,9 +43,14 @@ def test_train_as_a_new_user_would_and_again_without_compiling(monkeypatch):
         "curve.png",
         "policy.gif",
     }
+    damaged = list(Path(os.environ["SWINGY_CACHE"]).glob("compiled/jit__advance-*-cache"))
+    assert damaged
+    for entry in damaged:
+        entry.write_bytes(entry.read_bytes()[:100])
+    assert "Warning" not in swingy("train", "tabular", "--ticks", "2e6", "--no-pictures").stderr
     monkeypatch.setenv("JAX_EXPLAIN_CACHE_MISSES", "1")
-    second = swingy("train", "--ticks", "2e6", "--no-pictures")
-    assert second.stdout.splitlines()[:2] == first.stdout.splitlines()[:2]
+    second = swingy("train", "tabular", "--ticks", "2e6", "--no-pictures")
+    assert second.stdout.splitlines()[:3] == first.stdout.splitlines()[:3]
     assert "TRACING CACHE MISS" in second.stderr
     assert "PERSISTENT COMPILATION CACHE MISS" not in second.stderr
 
@@ -58,6 +67,37 @@ def test_ctrl_c_saves_and_says_how_to_go_on():
     assert "swingy train --resume --out 'my run'" in printed
     assert "Traceback" not in printed
     assert list(Path("my run").glob("checkpoint/unfinished*"))
+
+
+def test_ctrl_c_stops_a_command_that_would_swallow_it():
+    code = """
+import swingy_jax.cli as cli, time
+@cli.swingy.command()
+def deaf():
+    print(flush=True)
+    for _ in range(2):
+        try: time.sleep(20)
+        except KeyboardInterrupt: pass
+cli.main()"""
+    with subprocess.Popen([SWINGY[0], "-c", code, "deaf"], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 130
+
+
+def test_output_survives_a_windows_code_page():
+    done = swingy("train", "--help", env=os.environ | {"PYTHONIOENCODING": "cp1252"}, encoding="utf-8")
+    assert re.search("Common options:\n +--seeds.*The target:.*λ.*Several machines", done.stdout, re.DOTALL)
+
+
+def test_a_learner_comes_through_a_plugin_with_its_fields_as_options(command):
+    plugin = ["--plugin", ROOT / "examples" / "count_bonus.py"]
+    options = ["--learner", "countbonus", "--learner.bonus", "0.2", "--learner.bins=9", "--games", 5, "--no-pictures"]
+    code, printed, _ = command("train", *plugin, *options, "--out", "run")
+    assert (code, printed.splitlines()[0]) == (0, "Training CountBonus; 1 seed of 5 games")
+    assert '"learner.bonus" = 0.2\n"learner.bins" = 9' in Path("run/config.toml").read_text()
+    assert command("eval", "run", *plugin, "--games", 5, "--max-trees", 5)[0] == 0
 
 
 def test_json_is_all_that_is_printed(command, small_run):
@@ -114,6 +154,9 @@ def test_options_are_settings_and_a_plugin_brings_parts(command):
     ("arguments", "message"),
     [
         (["train", "--alpah", 1], "--alpha"),
+        (["train", "--lr", 1], "--alpha"),
+        (["train", "--resume", "--out", "typo"], "no run to resume"),
+        (["train", "--learner", "Nobody"], "--plugin"),
         (["train", "--gamma", "nan"], "gamma"),
         (["train", "--seeds", "1.5"], "whole number"),
         (["train", "--resume"], "--out"),

@@ -6,8 +6,13 @@ import pytest
 import swingy_jax as sj
 from swingy_jax.envs.swingy import pixels
 from swingy_jax.envs.swingy.features import SETS, FreeFall
-from swingy_jax.studies.features import choose_features
+from swingy_jax.studies.building import env_of
+from swingy_jax.studies.features import choose_features as choose
 from swingy_jax.studies.settings import BUILT_IN, resolve
+
+
+def choose_features(settings):
+    return choose(settings, env_of(settings))
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +70,15 @@ def test_a_plain_function_gets_a_bin_for_each_whole_value_and_equal_bins_otherwi
 
 
 @pytest.mark.parametrize(
-    "function", [lambda seen: seen[0], lambda seen: 1 / seen[..., 3], lambda seen: int(seen[..., 0])]
+    "function",
+    [
+        lambda seen: seen[0],
+        lambda seen: 1 / seen[..., 3],
+        lambda seen: int(seen[..., 0]),
+        lambda seen: jnp.array([seen[..., 0] // 200, seen[..., 3]]),
+        lambda seen: np.floor(seen[..., 0]),
+        lambda seen: seen[..., 7],
+    ],
 )
 def test_a_faulty_feature_function_is_refused(function):
     with pytest.raises(sj.SwingyError, match="feature"):
@@ -84,3 +97,24 @@ def test_a_frame_covers_the_areas_that_collide():
     assert frame[8:13, 7:9].min() > 0
     assert (frame[:4, 13] == -1).all()
     assert not frame[4:20, 12:].any()
+
+
+def test_a_network_sees_each_of_the_last_frames_as_a_channel(seen):
+    history = jnp.asarray(seen[20:24])
+    np.testing.assert_array_equal(pixels.frames(history[None])[0, ..., 2], pixels.draw(history[2]))
+    assert pixels.frames(history[None]).max() > 0.5
+
+
+@pytest.mark.parametrize("name", ["engineered", "margins"])
+def test_a_tables_named_values_are_found_by_their_edges(seen, name):
+    policy = sj.train(features=name, ticks=1000, target="double").policy()
+    policy = policy.replace(arrays={"model/weights": jnp.arange(len(policy.parameters), dtype=jnp.float32)})
+    named, seen = policy.named_values(), seen[::50]
+    assert named.axes == ("gravity", *SETS[name].names, "estimate", "action")
+    # Half a pixel toward the outside, since truncation gives an edge below zero to the bin below it.
+    columns = [
+        np.asarray(x) - 0.5 * (np.asarray(x) < 0) * (name == "engineered") for x in SETS[name](jnp.asarray(seen))
+    ]
+    bins = [np.digitize(x, edges[1:-1]) for x, edges in zip(columns, named.edges.values(), strict=True)]
+    found = named.values[np.searchsorted(named.gravities, seen[:, 6]), *bins].mean(axis=1)
+    np.testing.assert_allclose(found, policy.values(seen))

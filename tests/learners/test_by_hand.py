@@ -5,15 +5,17 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 
 import swingy_jax as sj
 from helpers import Bench, random_mdp
-from swingy_jax.learners import approximator, exploration, losses, networks, priorities, schedules
-from swingy_jax.learners.online import Online
-from swingy_jax.learners.targets import RULES, NextState
+from swingy_jax.core import xla
+from swingy_jax.learners.parts import losses, modules, priorities
+from swingy_jax.learners.parts.targets import RULES, NextState
+from swingy_jax.studies import algorithms
+from swingy_jax.studies.algorithms import value_range
 from swingy_jax.studies.settings import resolve
-from swingy_jax.training.recipe import value_range
 
 ROVER_REWARDS = np.array([[1, 0, 0, 0, 0, 0, 10], [0, 0, 0, 0, 0, 0, 5]]).T
 # (s3, a1, 0, s2, a2, 0, s3, a1, 0, s2, a2, 0, s1, a1, 1, terminal), counted from 0
@@ -38,7 +40,7 @@ def test_mars_rover_sarsa_gives_2_5_when_it_goes_on_to_take_the_second_action():
     for _ in range(12):
         rover.set_table(ROVER_REWARDS)
         rover.feed(5, 0, 0, 6)
-        taken = rover.learner.act(rover.state, rover.observations(6), rover.moment()).action
+        taken = rover.act(6)
         outcomes.add((int(taken[0]), float(rover.values[5, 0])))
     assert outcomes == {(1, 2.5), (0, 5)}
 
@@ -47,9 +49,8 @@ def test_mars_rover_first_visit_monte_carlo_and_the_five_sixths():
     rover = Bench(7, target="monte-carlo-first", alpha=1, alpha_decay="visits", gamma=1)
     play(rover, ROVER_GAME, died=True)
     assert rover.values.T.tolist() == [[1, 0, 1, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0, 0]]
-    greedy = exploration.greedy(jnp.asarray(rover.values))
-    assert greedy[:3].tolist() == [0, 1, 0]
-    assert exploration.chances(greedy, 2, 1 / 3)[0, 0] == pytest.approx(5 / 6)
+    assert rover.act([0, 1, 2]).tolist() == [0, 1, 0]
+    assert sj.parts.EpsilonGreedy(1 / 3).probabilities(rover.values, rover.context())[0, 0] == pytest.approx(5 / 6)
 
 
 @pytest.mark.parametrize("target", ["monte-carlo", "monte-carlo-first"])
@@ -94,7 +95,7 @@ def test_a_batch_that_goes_in_blocks_teaches_what_a_whole_one_does(monkeypatch):
         return bench.values
 
     whole = learned()
-    monkeypatch.setattr(approximator, "_CPU_BATCH", 32)
+    monkeypatch.setattr(xla, "_CPU_BATCH", 32)
     np.testing.assert_allclose(learned(), whole, atol=1e-4)
 
 
@@ -109,7 +110,7 @@ def test_double_q_updates_one_twin_from_the_other():
     for _ in range(12):
         bench.set_table([[0, 0, 0, 0], [9, 1, 2, 7]])
         bench.feed(0, 1, 0, 1)
-        outcomes.add(tuple(bench.state.knowledge.weights.parameters[:4].tolist()))
+        outcomes.add(tuple(bench.weights[:4].tolist()))
     assert outcomes == {(0, 2, 0, 0), (0, 0, 0, 1)}
 
 
@@ -136,13 +137,11 @@ def test_colliding_updates_follow_the_stated_rule(games, decay):
 
 def test_a_full_visit_count_neither_wraps_nor_hides_collisions():
     bench = Bench(1, parallel_games=4, alpha=1, gamma=0)
-    knowledge = bench.state.knowledge
-    weights = knowledge.weights._replace(statistics=jnp.full(2, 2**30 - 2))
-    bench.state = bench.state._replace(knowledge=knowledge._replace(weights=weights))
+    bench.state = bench.state._replace(model=bench.state.model.replace(visits=jnp.full(2, 2**30 - 2)))
     for reward in (3.0, 5.0, 7.0):
         bench.feed([0] * 4, [0] * 4, [reward] * 4, [0] * 4)
         assert bench.values[0, 0] == reward
-        assert abs(bench.state.knowledge.weights.statistics[0] - 2**30) <= 4
+        assert abs(bench.state.model.visits[0] - 2**30) <= 4
 
 
 def random_stream(ticks):
@@ -185,7 +184,7 @@ def test_lambda_returns_are_the_weighted_mean_of_n_step_returns(td_lambda, updat
 
 @pytest.mark.parametrize(("cut_traces", "first"), [(False, 1 + 2 + 4 + 9), (True, 1 + 2 + 7)])
 def test_watkins_cuts_a_return_before_an_exploratory_action(cut_traces, first):
-    bench = Bench(4, alpha=1, gamma=1, td_lambda=1, window=3, cut_traces=cut_traces)
+    bench = Bench(4, alpha=1, gamma=1, td_lambda=1, window=3, epsilon=0.1, cut_traces=cut_traces)
     bench.set_table([[0, 5], [3, 1], [6, 7], [9, 8]])
     bench.feed([0, 1, 2], [0, 0, 0], [1, 2, 4], [1, 2, 3])  # only the second action is the greedy one
     assert bench.values[[0, 2], 0].tolist() == [first, 4 + 9]
@@ -216,7 +215,7 @@ def test_a_normalised_layer_has_the_outputs_and_gradients_of_flaxs_own_layers():
     weights = {name: random.normal(size=shape).astype(np.float32) for name, shape in shapes.items()}
 
     def ours(weights, inputs):
-        return networks.NormalisedLayer(8).apply({"params": weights}, inputs)
+        return modules.NormalisedLayer(8).apply({"params": weights}, inputs)
 
     def flaxs(weights, inputs):
         norm = {"params": {"scale": weights["scale"][0], "bias": weights["offset"][0]}}
@@ -231,7 +230,7 @@ def test_values_kept_from_acting_teach_what_fresh_ones_do(monkeypatch):
     settings = {"model": "network", "env": random_mdp(limit=3), "window": 8, "parallel_games": 4, "td_lambda": 0.5}
     settings |= {"ticks": 640, "epsilon": 0.5, "optimizer": "sgd", "alpha": 0.01, "eval_games": 1}
     kept = sj.train(settings).policy().parameters
-    monkeypatch.setattr(Online, "_keeps_values", False)
+    monkeypatch.setattr(algorithms, "short_loops_are_cheap", lambda: False)
     np.testing.assert_allclose(kept, sj.train(settings).policy().parameters, atol=1e-5)
 
 
@@ -240,7 +239,7 @@ def test_a_linear_step_is_the_lectures():
     bench.set_table([[1, 0], [0.5, 2]])  # the biases, then the weights
     bench.feed(2, 0, 1, 3)
     error = 1 + 0.5 * (0 + 2 * 3) - (1 + 0.5 * 2)
-    np.testing.assert_allclose(bench.state.knowledge.weights.parameters, [1 + 0.1 * error, 0, 0.5 + 0.1 * error * 2, 2])
+    np.testing.assert_allclose(bench.weights, [1 + 0.1 * error, 0, 0.5 + 0.1 * error * 2, 2])
 
 
 @pytest.mark.parametrize(("limit", "step"), [({}, 30), ({"loss": "huber"}, 1), ({"max_grad_norm": 5}, 5)])
@@ -253,7 +252,7 @@ def test_hubers_loss_and_clipping_limit_a_step(limit, step):
 def test_an_update_to_tiles_touches_the_active_ones_alone():
     bench = Bench(50, model="linear", encoding="tiles", tilings=4, bins=10, alpha=0.5)
     bench.feed(20, 1, 8, 0, died=True)
-    weights = np.asarray(bench.state.knowledge.weights.parameters)
+    weights = bench.weights
     assert weights[weights != 0].tolist() == [1, 1, 1, 1]
     assert bench.values[[20, 22, 25], 1].tolist() == [4, 3, 0]
 
@@ -261,9 +260,9 @@ def test_an_update_to_tiles_touches_the_active_ones_alone():
 def test_the_fixed_target_keeps_its_period_when_the_games_dont_divide_it():
     bench, copies = Bench(1, parallel_games=3, target_period=10, alpha=0.1, gamma=0.5), []
     for round_ in range(1, 21):
-        before = bench.state.knowledge.fixed
+        before = bench.state.target_params
         bench.feed([0] * 3, [0] * 3, [1] * 3, [0] * 3)
-        copies += [3 * round_] * (not np.array_equal(before, bench.state.knowledge.fixed))
+        copies += [3 * round_] * (not np.array_equal(before, bench.state.target_params))
         if round_ == 4:  # so far every target was 1 + 0.5 × 0
             assert bench.values[0, 0] == pytest.approx(1 - 0.7**4)
     assert copies == [12, 21, 30, 42, 51, 60]
@@ -289,35 +288,170 @@ def test_the_sum_tree_draws_in_proportion(size):
     assert not drawn[priority == 0].any()
 
 
-@pytest.mark.parametrize(("importance", "expected"), [(1, 1.0), (0, 2.5)])
-def test_importance_weights_undo_the_bias_of_priorities(importance, expected):
+@pytest.mark.parametrize(("importance", "progress", "expected"), [(1, 0, 1.0), (0, 0, 2.5), (0, 1, 1.0)])
+def test_importance_weights_undo_the_bias_of_priorities_fully_by_the_end(importance, progress, expected):
     """Nine rewards of 0 and one of 10. Drawn by |error| and uncorrected, the value settles where 9 v² = (10 − v)²."""
     settings = {"priority_exponent": 1, "importance_exponent": importance, "replay_start": 0, "replay_size": 10}
     bench = Bench(
         1, parallel_games=10, replay=True, prioritised=True, updates=4000, batch_size=32, alpha=0.0005, **settings
     )
-    bench.feed([0] * 10, [0] * 10, [0] * 9 + [10], [0] * 10, died=True)
+    bench.feed([0] * 10, [0] * 10, [0] * 9 + [10], [0] * 10, died=True, progress=progress)
     assert bench.values[0, 0] == pytest.approx(expected, abs=0.15)
 
 
 @pytest.mark.parametrize(
     ("decay", "expected"),
-    [("constant", [0.8] * 3), ("linear", [0.8, 0.5, 0.2]), ("exponential", [0.8, 0.4, 0.2]), ("glie", [0.8, 0.4, 0.1])],
+    [
+        ("constant", [0.8] * 3),
+        ("linear", [0.8, 0.5, 0.2]),
+        ("exponential", [0.8, 0.4, 0.2]),
+        ("glie", [0.8, 0.4, 0.1]),
+        ("per-tick", [0.8, 0.2, 0.05]),
+    ],
 )
 def test_schedules(decay, expected):
-    bench = Bench(1, epsilon=0.8, epsilon_decay=decay, epsilon_final=0.2, epsilon_span=0.5)
-    moments = [bench.moment(*when) for when in ((0, 1), (0.25, 2), (0.9, 8))]
-    assert [float(schedules.epsilon(bench.settings, moment)) for moment in moments] == pytest.approx(expected)
-    if decay != "glie":
-        settings = Bench(1, alpha=0.8, alpha_decay=decay, alpha_final=0.2, alpha_span=0.5).settings
-        assert [float(schedules.step_size(settings, moment)) for moment in moments] == pytest.approx(expected)
+    falling = {"final": 0.2, "span": 0.5} if decay in ("linear", "exponential") else {}
+    for name in ("epsilon", "alpha") if decay in ("constant", "linear", "exponential") else ("epsilon",):
+        bench = Bench(
+            1, **{name: 0.8}, **{f"{name}_{key}": value for key, value in (falling | {"decay": decay}).items()}
+        )
+        schedule = bench.learner.alpha if name == "alpha" else bench.learner.exploration.epsilon
+        contexts = [bench.context(*when) for when in ((0, 1, 0), (0.25, 2, 3), (0.9, 8, 15))]
+        assert [float(sj.parts.value_at(schedule, ctx)) for ctx in contexts] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("actions", [2, 7, 12])
 def test_epsilon_greedy_takes_each_action_as_often_as_it_should(actions):
     bench = Bench(1, actions, epsilon=0.3)
     bench.set_table(np.arange(actions) == 1)
-    taken = jax.jit(bench.learner.act)(bench.state, jnp.zeros((200_000, 1)), bench.moment()).action
+    taken = bench.act(np.zeros(200_000))
     np.testing.assert_allclose(
         np.bincount(taken) / 200_000, 0.3 / actions + 0.7 * (np.arange(actions) == 1), atol=0.004
     )
+
+
+def test_step_sizes_by_visits_fall_by_their_power():
+    bench = Bench(1, alpha=0.8, alpha_decay="visits", alpha_visits=2, alpha_power=2)
+    assert bench.learner.alpha.at(jnp.array([1, 3, 7])).tolist() == pytest.approx([0.8, 0.2, 0.05])
+
+
+def test_boltzmann_and_a_users_rule_take_each_action_as_often_as_they_should():
+    for settings, weights in (
+        ({"exploration": "boltzmann", "temperature": 2}, np.exp([0.5, 0, 1.5])),
+        ({"exploration": lambda values, ctx: values}, np.array([1, 0, 3])),
+    ):
+        bench = Bench(1, 3, **settings)
+        bench.set_table([1, 0, 3])
+        shares = np.bincount(bench.act(np.zeros(200_000))) / 200_000
+        np.testing.assert_allclose(shares, weights / weights.sum(), atol=0.004)
+
+
+@pytest.mark.parametrize(("target", "expected"), [("double", 2), ("q-learning", 7)])
+def test_double_dqn_lets_the_online_values_choose_and_the_fixed_ones_judge(target, expected):
+    replay = {"replay": True, "replay_size": 1, "replay_start": 0, "batch_size": 1}
+    bench = Bench(2, target=target, target_period=1000, alpha=1, gamma=1, **replay)
+    bench.set_table([[0, 0], [9, 1]])
+    bench.state = bench.state._replace(target_params=jnp.array([0.0, 0, 2, 7]))
+    bench.feed(0, 1, 0, 1)
+    assert bench.values[0, 1] == expected
+
+
+def test_each_minibatch_teaches_the_twin_that_did_not_give_its_target():
+    bench, states = Bench(65, target="double", alpha=1, gamma=1, parallel_games=64, updates=4), np.arange(64)
+    bench.set_table(np.r_[np.zeros(256), 9, 1, 2, 7])
+    bench.feed(states, 0 * states + 1, 0 * states, 0 * states + 64)
+    assert {tuple(row) for row in bench.weights.reshape(65, 4)[:64].tolist()} == {(0, 2, 0, 0), (0, 0, 0, 1)}
+
+
+def test_a_new_transition_gets_the_highest_priority_so_far():
+    settings = {"replay": True, "prioritised": True, "priority_exponent": 1, "replay_start": 99, "batch_size": 1}
+    bench = Bench(1, replay_size=4, **settings)
+    bench.feed(0, 0, 50, 0, died=True)
+    buffer = bench.state.memory.buffer
+    assert buffer.add(buffer.at(jnp.array([0]))).tree[0][:3].tolist() == pytest.approx([50, 50, 0], abs=0.01)
+
+
+def test_a_batch_with_nothing_to_learn_from_leaves_adam_alone():
+    bench = Bench(2, model="linear", alpha=0.1)
+    bench.feed(1, 0, 5, 0)
+    before = bench.state
+    bench.feed(1, 0, 5, 0, valid=False)
+    assert bench.weights.any()
+    chex.assert_trees_all_equal(jax.tree.leaves(bench.state), jax.tree.leaves(before))
+
+
+@pytest.mark.parametrize(("games", "alpha"), [(100, 0.1), (1, 1)])
+def test_importance_weights_never_carry_a_cell_past_its_target(games, alpha):
+    """With ε = 1, the followed action has a weight of 2."""
+    bench, zeros = Bench(1, follow=lambda seen: 0, epsilon=1, parallel_games=games, alpha=alpha), np.zeros(games)
+    bench.feed(zeros, zeros, zeros + 1, zeros, died=True)
+    assert bench.values[0, 0] == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("more", [{}, {"prioritised": True, "n_step": 2}])
+def test_replay_keeps_nothing_of_games_that_are_past_their_budget(more):
+    bench = Bench(40, parallel_games=4, games=8, replay=True, replay_size=8, batch_size=2, **more)
+    for tick in range(1, 12):
+        bench.feed([tick, 30, 31, 32], [0] * 4, [1] * 4, [0] * 4, valid=[True, False, False, False])
+    rows, lag = bench.state.memory.buffer.rows, more.get("n_step", 1) - 1
+    assert rows.weight.all()
+    assert sorted(rows.inputs[:, 0] // 2) == list(range(4 - lag, 12 - lag))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"target": "sarsa", "traces": "accumulating"},
+        {"target": "sarsa"},
+        {"cut_traces": True},
+        {"model": "linear", "encoding": "tiles", "tilings": 3, "bins": 2, "target": "sarsa"},
+    ],
+    ids=str,
+)
+def test_eligibility_traces_are_the_textbooks(settings):
+    bench = Bench(4, alpha=0.2, gamma=0.9, td_lambda=0.7, epsilon=0.5, **settings)
+    active = np.asarray(bench.state.model.encode(bench.observations(np.arange(4))))
+    weights, traces, random, state = np.zeros(len(bench.weights)), 0, np.random.default_rng(0), 0
+    for _ in range(60):
+        action, reward, after, died = (
+            int(bench.act(state)[0]),
+            random.normal(),
+            random.integers(4),
+            random.random() < 0.1,
+        )
+        bench.feed(state, action, reward, after, died=died)
+        next_values = np.array([weights[active[after] + a].sum() for a in (0, 1)])
+        next_action, cells_ = int(bench.act(after)[0]), active[state] + action
+        worth = next_values[next_action] if settings.get("target") else next_values.max()
+        error = reward + 0.9 * worth * (not died) - weights[cells_].sum()
+        traces = traces * 0.9 * 0.7 + 0 * weights
+        traces[cells_] = traces[cells_] + 1 if "traces" in settings else 1
+        weights += 0.2 / active.shape[1] * error * traces
+        traces *= not (died or ("cut_traces" in settings and next_action != next_values.argmax()))
+        state = after
+    np.testing.assert_allclose(bench.weights, weights, atol=1e-4)
+
+
+def test_any_optax_optimiser_or_schedule_takes_the_step_that_optax_would():
+    def first_step(**settings):
+        bench = Bench(1, model="linear", encoding="raw", **settings)
+        bench.feed(0, 0, 3, 0, died=True)
+        return bench.values[0, 0]
+
+    rmsprop = optax.rmsprop(0.01)
+    expected = rmsprop.update(jnp.float32(-3), rmsprop.init(jnp.float32(0)))[0]
+    for settings in (
+        {"optimizer": rmsprop},
+        {"optimizer": optax.rmsprop, "alpha": 0.01},
+        {"optimizer": "RMSprop", "alpha": 0.01},
+    ):
+        assert first_step(**settings) == pytest.approx(expected)
+    bench = Bench(1, alpha=optax.linear_schedule(0.5, 0.1, 4), epsilon=optax.linear_schedule(1, 0, 4))
+    assert bench.learner.alpha(bench.context(round=2)) == pytest.approx(0.3)
+    assert bench.learner.exploration.probabilities(bench.values, bench.context(round=2))[0, 1] == 0.25
+
+
+def test_the_td_error_is_the_mean_size_of_the_valid_rows_errors():
+    bench = Bench(3, parallel_games=3, model="linear")
+    bench.feed([0, 1, 2], [0] * 3, [2, -4, 99], [0] * 3, valid=[True, True, False])
+    assert {name: total / weight for name, (total, weight) in bench.metrics.items()} == {"td_error": 3, "loss": 5}

@@ -40,6 +40,8 @@ LEARNERS = {
     "first-visit monte carlo": BY_VISITS | FALLING | {"target": "monte-carlo-first"},
     "a rule of the user's": BY_VISITS | {"target": soft_maximum, "epsilon": 0.5},
     "watkins's q(λ)": BY_VISITS | {"epsilon": 0.5, "window": 8, "td_lambda": 0.9, "cut_traces": True},
+    "sarsa(λ)": FALLING | {"target": "sarsa", "td_lambda": 0.5, "alpha": 0.02, "alpha_decay": "linear"},
+    "boltzmann": BY_VISITS | {"exploration": "boltzmann"},
     "tiles": BY_VISITS | {"model": "linear", "encoding": "tiles", "tilings": 3, "epsilon": 0.5},
     "linear sarsa": LINEAR | FALLING | {"target": "sarsa"},
     "linear monte carlo": LINEAR | FALLING | {"target": "monte-carlo", "alpha": 0.003},

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 import swingy_jax as sj
-from helpers import DATA, SWINGY, same_results
+from helpers import DATA, SWINGY, example, same_results
 from swingy_jax.core import plugins
 from swingy_jax.studies import checkpoints, folder
-from swingy_jax.studies.conduct import Interrupted
+from swingy_jax.studies.running import Interrupted
 from swingy_jax.training import pool
 
 QUIET = {"pictures": False}
@@ -35,7 +35,7 @@ def stop_after(monkeypatch):
         count = iter(range(1, 10**9))
 
         def counted(self):
-            self.chunk = 200
+            self.chunk.size = 200
             advance(self)
             if next(count) == chunks:
                 signal.raise_signal(signal.SIGINT)
@@ -61,7 +61,7 @@ def test_a_folder_holds_what_it_promises_and_its_config_trains_the_same_run(smal
     ]
     assert [float(row["mean_score"]) for row in rows] == small_run.results().mean_score.tolist()
     manifest = json.loads((small_run.path / "run.json").read_text())
-    assert manifest["format"] == 1
+    assert manifest["format"] == 2
     assert manifest["versions"]["jax"]
     assert manifest["hardware"]["cores"]
     again = sj.train(small_run.path / "config.toml")
@@ -106,23 +106,26 @@ def test_a_mistake_in_the_last_variant_is_found_before_anything_runs():
             "replay_start": 9,
             "target_period": 100,
         },
+        {"learner": example("count_bonus")["CountBonus"](), "games": 40, "max_trees": 20, "seeds": 5, "snapshots": 2},
     ],
-    ids=["games", "ticks", "replay"],
+    ids=["games", "ticks", "replay", "own"],
 )
 def test_resuming_again_and_again_ends_as_if_never_stopped_even_on_other_devices(settings, stop_after, monkeypatch):
     whole, stops = sj.train(settings), 0
     while True:
         stop_after(2 if stops < 2 else 10 * stops**2)
         try:
-            resumed = sj.train(None if stops else settings, out="run", resume=True, **QUIET)
+            resumed = sj.train(
+                None if stops and "learner" not in settings else settings, out="run", resume=True, **QUIET
+            )
             break
         except Interrupted:
             stops += 1
-            monkeypatch.setattr(pool, "plan", lambda recipe, runs: (1, 2))
+            monkeypatch.setattr(pool, "plan", lambda config, runs: (1, 2, False))
     assert stops >= 2
     assert all(same_results(whole, resumed, seed, (name, name)) for seed in whole.seeds[-3:] for name in whole.variants)
     assert resumed.summary == whole.summary
-    assert resumed.study == whole.study
+    assert resumed.study.to_toml() == whole.study.to_toml()
     assert not list(Path("run/checkpoint").glob("unfinished*"))
 
 
@@ -151,7 +154,8 @@ def test_damage_changes_and_a_second_process_are_refused_and_lose_nothing(stoppe
     with pytest.raises(sj.SwingyError, match="has not finished"):
         sj.load_run(stopped)
     refused("alpha was 0.1 and is now 0.2", alpha=0.2)
-    refused("seeds were", seeds=3)
+    refused("seeds were", seeds=1)
+    refused("seeds were", seed=1)
     with folder.Folder(stopped).locked():
         refused("another process")
     config, original = stopped / "config.toml", (stopped / "config.toml").read_text()
@@ -175,7 +179,7 @@ def test_a_finished_folder_that_is_damaged_or_from_the_future_is_refused(small_r
     part.unlink()
     with pytest.raises(sj.SwingyError, match="missing"):
         sj.load_policy(copy)
-    for text, message in (('{"format": 2}', "format 2"), ("[]", "damaged"), ("{", "damaged")):
+    for text, message in (('{"format": 3}', "format 3"), ("[]", "damaged"), ("{", "damaged")):
         (copy / "run.json").write_text(text)
         with pytest.raises(sj.SwingyError, match=message):
             sj.load_run(copy)
@@ -207,6 +211,61 @@ def test_format_1_keeps_opening_and_resuming():
         np.testing.assert_allclose(run.policy(0, variant).values(np.array(expected["observations"])), values, atol=1e-4)
     resumed = sj.train(out=shutil.copytree(DATA / "format-1" / "unfinished", "run"), resume=True, **QUIET)
     assert resumed.summary == expected["resumed"]
+
+
+@pytest.mark.parametrize("name", ["sarsa", "double", "monte-carlo", "prioritised", "dqn"])
+def test_each_kind_of_learner_resumes_from_format_1_to_the_first_releases_result(name):
+    expected = json.loads((DATA / "format-1" / "stopped" / "expected.json").read_text())[name]
+    sj.train(out=shutil.copytree(DATA / "format-1" / "stopped" / name, "run"), resume=True, **QUIET)
+    resumed = sj.load_run("run")
+    assert resumed.summary == expected["summary"]
+    np.testing.assert_allclose(resumed.policy().parameters, expected["parameters"], 0, 1e-5 * (name == "dqn"))
+
+
+def test_a_folder_copied_over_an_older_one_has_only_its_own_results():
+    for out, alpha in (("old", 0.1), ("new", 0.9)):
+        sj.train(ticks=5000, alpha=alpha, seeds=2, out=out, **QUIET)
+    for name in ("finished-0.npz", "finished-z.npz"):  # so that it comes both first and last
+        shutil.copy(next(Path("old").glob("checkpoint/finished-????*")), Path("old/checkpoint") / name)
+    assert sj.load_run("old").summary != sj.load_run("new").summary
+    assert sj.load_run(shutil.copytree("new", "old", dirs_exist_ok=True)).summary == sj.load_run("new").summary
+
+
+def test_two_format_1_runs_in_one_folder_are_refused():
+    copy = Path(shutil.copytree(DATA / "format-1" / "finished", "copy"))
+    arrays = dict(np.load(next(copy.glob("checkpoint/*.npz"))))
+    np.savez(copy / "checkpoint" / "finished-older.npz", **arrays | {"curve": 2 * arrays["curve"]})
+    with pytest.raises(sj.SwingyError, match="two different runs"):
+        sj.load_policy(copy, variant="table")
+
+
+def test_a_pupil_keeps_its_teacher_whatever_becomes_of_the_teachers_folder(small_run):
+    shutil.copytree(small_run.path, "teacher")
+    pupil = sj.train(follow="teacher", ticks=2000, out="pupil", **QUIET)
+    shutil.rmtree("teacher")
+    seen = np.array([[235, 300, 100, -5, 57 + bot, bot, 4] for bot in range(0, 300, 10)], np.float32)
+    moved = Path("pupil").rename("moved")
+    assert sj.load_policy(moved)(seen).tolist() == small_run.policy()(seen).tolist() != [0] * 30
+    assert sj.train(moved / "config.toml").summary == sj.train(out=moved, resume=True, **QUIET).summary == pupil.summary
+
+
+def test_where_the_file_system_has_no_locks_a_killed_jobs_file_blocks_nothing(stopped, monkeypatch):
+    def missing(*_):
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", missing)
+    (stopped / "checkpoint" / "lock").write_text("1\nanother-machine\n")
+    assert sj.train(out=stopped, resume=True, **QUIET).summary[0]["ticks"] == 50_000
+
+
+def test_an_evaluation_that_is_stopped_loses_no_training(stop_after):
+    settings = {"preset": "first-100", "games": 20, "max_trees": 5, "eval_games": 3000, "eval_max_trees": 20}
+    stop_after(14)
+    with pytest.raises(Interrupted):
+        sj.train(settings, out="run", **QUIET)
+    assert "policy/model/weights" in np.load(next(Path("run").glob("checkpoint/unfinished*")))
+    stop_after(0)
+    assert sj.train(out="run", resume=True, **QUIET).summary == sj.train(settings).summary
 
 
 def test_after_kill_9_a_command_goes_on_from_its_last_checkpoint():
@@ -249,7 +308,15 @@ def test_two_processes_get_the_results_of_one():
         "--processes",
         "2",
     ]
-    processes = [subprocess.Popen([*command, "--process-id", rank], stdout=subprocess.PIPE, text=True) for rank in "01"]
+    processes = [  # which have different numbers of cores
+        subprocess.Popen(
+            [*command, "--process-id", rank],
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"JAX_NUM_CPU_DEVICES": cores},
+        )
+        for rank, cores in ("01", "13")
+    ]
     try:
         printed = [process.communicate(timeout=200)[0] for process in processes]
     finally:

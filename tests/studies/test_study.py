@@ -7,8 +7,9 @@ import pytest
 
 import swingy_jax as sj
 from helpers import ROOT
-from swingy_jax.studies.settings import Settings
-from swingy_jax.studies.study import PRESETS, load_study
+from swingy_jax.studies.config import load_study
+from swingy_jax.studies.settings import NAMES
+from swingy_jax.studies.sources import PRESETS
 
 CLEAN = 'seeds = 3\nticks = 1000000\ntarget = "expected-sarsa"\ngravities = [1, 4]\n[grid]\nparallel_games = [1, 8]\n'
 
@@ -98,6 +99,22 @@ def test_the_resolved_config_is_the_same_study(source):
         ('epsilon = 1\nepsilon_decay = "exponential"', "above 0"),
         ("epsilon = 0.1\nepsilon_final = 0.5\nepsilon_decay = 'linear'", "epsilon_final.*above epsilon"),
         ("replay = true\nticks = 500", "replay_start"),
+        ("[grid]\nepsilon_decay = ['linear', 'glie']", "epsilon_decay has no effect.*epsilon above 0"),
+        ("epsilon_decay = 'linear'\nepsilon_final = 0.1", "has no effect.*epsilon above 0"),
+        ("window = 8\nepsilon = 0.1\ncut_traces = true", "cut_traces has no effect.*td_lambda"),
+        ("updates = 4", "updates has no effect"),
+        ("temperature = 2", "needs exploration = boltzmann"),
+        ("'learner.x' = 2", "needs a learner of your own"),
+        ("model = 'network'\nhidden = '1,024'", "hidden is ambiguous"),
+        ("model = 'network'\nhidden = '64,2,048'", "hidden is ambiguous"),
+        ("games = 100\nparallel_games = 1024", "100 games is too small for 1,024"),
+        ("ticks = 2000\nparallel_games = 1024", "too small"),
+        ("target = 'q-lambda'", "unknown target"),
+        ("lr = 0.1", "did you mean 'alpha'"),
+        ("learning_rate = 0.1", "did you mean 'alpha'"),
+        ("epochs = 9", "did you mean 'games'"),
+        ("episodes = 9", "did you mean 'games'"),
+        ("num_envs = 9", "did you mean 'parallel_games'"),
     ],
 )
 def test_a_mistake_gets_one_line_that_names_it(text, message):
@@ -113,7 +130,7 @@ def test_unreadable_files_are_named():
         load_study("missing.toml")
 
 
-@pytest.mark.parametrize("name", Settings.model_fields)
+@pytest.mark.parametrize("name", NAMES)
 def test_no_setting_takes_nonsense(name):
     for value in (math.nan, math.inf, -1e30, 1e30, "nonsense", {"a": 1}, [[1]], 10**400):
         with pytest.raises(sj.SwingyError):
@@ -134,3 +151,47 @@ def test_numpy_values_are_numbers():
 def test_an_option_may_leave_a_files_settings_idle():
     (variant,) = from_text("replay = true\nbatch_size = 8", replay=False).variants
     assert "batch_size" not in variant.plain()
+
+
+def test_grids_from_numpy_have_whole_values_and_tidy_names():
+    def names(setting, values):
+        return [variant.name.partition("=")[2] for variant in load_study({"grid": {setting: values}}).variants]
+
+    assert names("parallel_games", np.geomspace(1, 64, 7)) == ["1", "2", "4", "8", "16", "32", "64"]
+    assert names("alpha", np.array([0.1, 0.3], np.float32)) == ["0.1", "0.3"]
+    assert names("alpha", np.geomspace(0.01, 0.1, 3)) == ["0.01", "0.0316228", "0.1"]
+    assert names("gamma", [0.99999991, 0.99999992]) == ["0.99999991", "0.99999992"]
+    assert load_study({"alpha": np.float32(0.1)}).variants[0].settings.alpha == 0.1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[grid]\ngames = [10, 20]", "games has a grid"),
+        ("[variants.a]\ngames = 5\n[variants.b]\ngames = 9", "'a' and 'b' apart"),
+    ],
+)
+def test_an_option_may_not_erase_what_is_being_compared(text, message):
+    with pytest.raises(sj.SwingyError, match=message):
+        from_text(text, ticks=1e5)
+
+
+@pytest.mark.parametrize(
+    ("budget", "expected"),
+    [
+        ({}, 1024),
+        ({"games": 100}, 1),
+        ({"games": 10_000}, 128),
+        ({"ticks": "1e5"}, 64),
+        ({"games": 100, "parallel_games": 9}, 9),
+    ],
+)
+def test_a_presets_parallel_games_follow_from_the_budget(budget, expected):
+    assert load_study("tabular", budget).variants[0].settings.parallel_games == expected
+
+
+def test_settings_with_no_preset_start_from_the_defaults_everywhere(monkeypatch):
+    monkeypatch.setattr("swingy_jax.api._run", lambda study, *_, **__: study.variants[0].settings)
+    assert sj.train(ticks=1e5) == sj.sweep(ticks=1e5) == sj.train({"ticks": 1e5}) != sj.train("tabular", ticks=1e5)
+    assert sj.train() == sj.train(seeds=3, seed=2) == sj.train("tabular")
+    assert sj.train(env="cliff-walk").features == sj.train("dqn", env="cliff-walk").features == "observation"

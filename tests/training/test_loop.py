@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 
 import swingy_jax as sj
-from helpers import fixed_rule, same_results
+from helpers import experiment_of, fixed_rule, same_results
+from swingy_jax.core import devices
 from swingy_jax.core.rng import Purpose, Rng
+from swingy_jax.core.struct import bytes_of
 from swingy_jax.envs.swingy import rules
 from swingy_jax.envs.swingy.draws import draw_game, draw_tick, jump_table
-from swingy_jax.studies.settings import resolve
-from swingy_jax.studies.stages import policy_at
-from swingy_jax.studies.study import PRESETS
-from swingy_jax.training import pool, program
-from swingy_jax.training.loop import Clock
-from swingy_jax.training.recipe import Recipe, numbers_of
+from swingy_jax.studies import building
+from swingy_jax.studies.config import load_study
+from swingy_jax.studies.sources import PRESETS
+from swingy_jax.training import chunks, planning, pool, program
+from swingy_jax.training.records import Job
 
 EXPLORING = {
     "epsilon": 0.2,
@@ -82,7 +83,7 @@ def test_training_is_the_textbook_loop(as_published):
 )
 def test_a_seed_is_the_same_alone_among_others_in_a_sweep_and_in_any_chunks(settings, monkeypatch):
     crowd = sj.sweep(settings, grid={"gamma": [0.9, 0.99], "jump_mean": [12, 15]}, seeds=150)
-    monkeypatch.setattr(pool.Pool, "chunk", property(lambda self: 97, lambda self, size: None), raising=False)
+    monkeypatch.setattr(chunks.ChunkSize, "size", property(lambda self: 97, lambda self, size: None), raising=False)
     alone = sj.train(settings, seed=141, jump_mean=12)
     assert same_results(crowd, alone, 141, ("gamma=0.99, jump_mean=12", None))
     assert not same_results(crowd, alone, 141, ("gamma=0.99, jump_mean=15", None))
@@ -124,22 +125,20 @@ def test_a_budget_in_games_is_kept_exactly_by_parallel_games():
 
 
 def test_counters_and_rng_stay_right_past_32_bits():
-    settings = resolve(
-        {"ticks": 3 * (2**32 + 300), "parallel_games": 3, "epsilon": 1, "evaluations": 0, "eval_games": 1}
-    )
-    tables = []
+    settings = {"ticks": 3 * (2**32 + 300), "parallel_games": 3, "epsilon": 1, "evaluations": 0, "eval_games": 1}
+    (variant,), tables = load_study(settings).variants, []
     for start in (2**32 - 300, 2**32):
-        lanes = pool.Pool(Recipe.of(settings), settings, [pool.Job(0, 0, numbers_of(settings))])
+        lanes = pool.Pool(building.timetable_of(variant), [Job(0, 0, experiment_of(settings))])
         lanes._fill()
-        clock = Clock(*(np.array([word], np.uint32) for word in divmod(start, 2**32)))
-        lanes.state, lanes.round = lanes.state._replace(clock=clock), start
-        lanes.books["curve"][0, 0, 0, 0] = 3 * start
+        high, low = (np.array([word], np.uint32) for word in divmod(start, 2**32))
+        lanes.state, lanes.round = lanes.state | {"clock/high": high, "clock/low": low}, start
+        lanes.ledger.arrays["curve"][0, 0, 0, 0] = 3 * start
         while not lanes.done:
             lanes.advance()
         (record,) = lanes.take_finished()
-        assert record["curve"][..., 0].sum() == settings.ticks
-        assert [int(word[0]) for word in lanes.state.clock] == [1, 300]
-        tables.append(record["parameters"])
+        assert record["curve"][..., 0].sum() == settings["ticks"]
+        assert [int(lanes.state[word][0]) for word in ("clock/high", "clock/low")] == [1, 300]
+        tables.append(record["policy/model/weights"])
     from_zero = sj.train({"ticks": 900, "parallel_games": 3, "epsilon": 1})
     assert not np.array_equal(tables[1], from_zero.policy().parameters)
 
@@ -164,32 +163,47 @@ def test_a_changed_global_in_the_users_features_is_not_hidden_by_a_cache():
 
 def test_a_stage_is_where_training_really_was():
     run = sj.train({"ticks": 10_000, "epsilon": 0.1})
-    assert np.array_equal(
-        policy_at(run, 0.1, 0).parameters, sj.train({"ticks": 1000, "epsilon": 0.1}).policy().parameters
-    )
+    assert np.array_equal(run.policy(at=0.1).parameters, sj.train({"ticks": 1000, "epsilon": 0.1}).policy().parameters)
 
 
 def test_a_job_too_large_for_memory_is_refused_and_a_smaller_one_goes_in_batches(monkeypatch):
     with pytest.raises(sj.SwingyError, match="GB of memory"):
         sj.train("dqn", replay_size=1e9, out="never")
-    recipe = Recipe.of(resolve({}))
-    monkeypatch.setattr(program.devices, "free_device_memory", lambda: 7 * program.memory_per_run(recipe))
-    assert program.plan(recipe, 1000) == (2, 3)
+    config = experiment_of({}).config
+    monkeypatch.setattr(devices, "free_device_memory", lambda: 7 * planning.memory_per_run(config))
+    assert planning.plan(config, 1000)[:2] == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "width"),
+    [
+        ({}, 32),
+        ({"model": "linear"}, 32),
+        ({"parallel_games": 8}, 4),
+        ({"model": "network"}, 1),
+        ({"replay": True}, 1),
+        ({"target": "monte-carlo"}, 1),
+    ],
+    ids=str,
+)
+def test_runs_share_a_core_only_where_that_pays(settings, width, monkeypatch):
+    monkeypatch.setattr(planning, "_CPU_GAMES", 32)
+    assert planning.plan(experiment_of(settings).config, 1000).width == width
 
 
 def test_pixels_are_not_stored():
-    buffer = program.state_shapes(
-        Recipe.of(resolve({"model": "network", "features": "pixels", "replay": True}))
-    ).learner.experience
-    assert program.bytes_of(buffer) / 100_000 < 32 * 16
+    state = program.state_shapes(experiment_of({"model": "network", "features": "pixels", "replay": True}).config)
+    assert bytes_of([leaf for name, leaf in state.items() if "buffer" in name]) / 100_000 < 32 * 16
 
 
 @pytest.mark.parametrize(
     ("preset", "ticks", "at_least"),
-    [("tabular", 1e8, 8), ("linear", 1e7, 5), ("dqn", 1e6, 2), ("best", 2e6, 2), ("pixels", 3000, 0)],
+    [("tabular", 1e8, 8), ("linear", 1e7, 5), ("dqn", 1e6, 2), ("best", 2e6, 2), ("pixels", 6e5, 0.3)],
 )
 def test_each_preset_learns_from_a_little_of_its_budget(preset, ticks, at_least):
-    run = sj.train(preset, ticks=ticks, eval_games=64, eval_max_trees=30, evaluations=0, seed=11)
+    run = sj.train(
+        preset, ticks=ticks, eval_games=64, eval_max_trees=30, evaluations=0, seed=11, swing_first=preset == "pixels"
+    )
     assert not run.results().diverged.any()
     assert run.results().performance[0, -1].min() >= at_least
     if preset == "pixels":
