@@ -12,6 +12,7 @@ from jax import Array
 
 from swingy_jax.core.indexing import read
 from swingy_jax.core.rng import Purpose, Rng
+from swingy_jax.core.xla import compute_once
 from swingy_jax.envs.features import Features
 from swingy_jax.envs.interface import Step, where_games
 from swingy_jax.envs.mdp import MDP
@@ -79,7 +80,7 @@ class FiniteEnv:
         reward = _look_up(outcomes.reward.astype(np.float32), outcome)
         if self.mdp.reward_std.any():
             reward += _look_up(self.mdp.reward_std.astype(np.float32), row) * _normal(rng.bits(Purpose.JUMP))
-        word, reward = jax.lax.optimization_barrier((word, reward))
+        word, reward = compute_once((word, reward))
         final, terminated = Episode(word >> 1, episode.ticks + 1, episode.score + reward), (word & 1) != 0
         ended = terminated | (final.ticks >= self.max_ticks)
         step = Step(self.observe(final), reward, terminated, ended & ~terminated, final.score, word & 1, 0 * word)

@@ -43,7 +43,7 @@ class _Source:
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class GymnaxVecEnv:
+class GymnaxEnv:
     """Any environment with the calling convention of gymnax 1.0. A game's score is its sum of rewards."""
 
     traced: dict[str, Any]  # the parameters that can differ between the runs of one compilation
@@ -116,7 +116,7 @@ def _as_floats(observation: Array) -> Array:
     return (observation[:, None] if observation.ndim == 1 else observation).astype(jnp.float32)
 
 
-def from_name(name: str, env_settings: Mapping[str, Any], max_ticks: int | None) -> GymnaxVecEnv:
+def from_name(name: str, env_settings: Mapping[str, Any], max_ticks: int | None) -> GymnaxEnv:
     """One of gymnax's own. Its parameters are those of its `EnvParams` and of its constructor."""
     plain = _make(name, ())
     arguments, fields = parameters.defaults_of(type(plain)), _fields(plain.default_params)
@@ -142,7 +142,7 @@ def _make(name: str, arguments: parameters.Settings) -> Any:
         raise SwingyError(f"gymnax can't make {name}: {type(error).__name__}: {first_line(error)}") from error
 
 
-def from_env(env: Any, env_settings: Mapping[str, Any], max_ticks: int | None) -> GymnaxVecEnv:
+def from_env(env: Any, env_settings: Mapping[str, Any], max_ticks: int | None) -> GymnaxEnv:
     """An environment under its `default_params`, but for `env_settings`. `max_ticks` replaces its time limit."""
     name = type(env).__name__
     if isinstance(env, type):
@@ -168,7 +168,7 @@ def from_env(env: Any, env_settings: Mapping[str, Any], max_ticks: int | None) -
     if not _can_trace(source, tuple((key, value.dtype) for key, value in traced.items())):
         traced, source = {}, _Source(identity, tuple(given.items()), env)
     _shapes(source)
-    return GymnaxVecEnv(traced, None if max_ticks is None else np.int32(max_ticks), source)
+    return GymnaxEnv(traced, None if max_ticks is None else np.int32(max_ticks), source)
 
 
 def _hashable(value: Any) -> bool:
@@ -205,7 +205,7 @@ def _trace(source: _Source, traced: dict[str, Any]) -> tuple[int, tuple[int, ...
     env, found = source.env, []
 
     def tick(traced: dict[str, Any]) -> None:
-        params, key = GymnaxVecEnv(traced, None, source).params, jax.random.key(0)
+        params, key = GymnaxEnv(traced, None, source).params, jax.random.key(0)
         space = env.action_space(params)
         if not hasattr(space, "n"):
             raise SwingyError("value-based learners need an environment with discrete actions")
@@ -242,7 +242,3 @@ def _can_trace(source: _Source, kinds: parameters.Settings) -> bool:
         return not kinds or _trace(source, {name: np.ones((), kind) for name, kind in kinds}) == _shapes(source)
     except Exception:  # with the values compiled in, a fault of another kind shows again
         return False
-
-
-def GymnaxEnv(env: Any) -> GymnaxVecEnv:
-    return from_env(env, {}, None)

@@ -13,7 +13,7 @@ from gymnasium.vector import AutoresetMode
 from jax import Array
 
 from swingy_jax.core.rng import Rng
-from swingy_jax.core.xla import outermost_jit
+from swingy_jax.core.xla import compute_once, outermost_jit
 from swingy_jax.envs.interface import where_games
 from swingy_jax.envs.swingy.packing import Packed, unpack
 from swingy_jax.envs.swingy.rules import Rules
@@ -80,7 +80,7 @@ def compiled(rules: Rules, limit: int, mode: AutoresetMode) -> tuple[Callable[..
         small = jnp.stack([row.astype(jnp.int8) for row in rows[2:]])
         same_step, ended = mode == AutoresetMode.SAME_STEP, terminated | truncated
         restart = ended if same_step else waited
-        packed = jax.lax.optimization_barrier(where_games(restart, env.reset(rng), packed))
+        packed = compute_once(where_games(restart, env.reset(rng), packed))
         ticks = jnp.where(restart, 0, jnp.where(ended, -ticks, ticks))
         final = step.final_observation if same_step else None
         return Games._make((*packed, ticks, *rng, *rows[:2])).stacked(), env.observe(packed), small, final
