@@ -72,7 +72,7 @@ class _Chart:
         marked = {"marker": "." if len(line.x) < 15 else ""}
         axes.plot(line.x, np.where(bound, np.nan, line.value), **marked | look)
         if bound.any() and look["color"] != _MARKS[_OTHERS]["color"]:
-            axes.plot(line.x[bound], line.low[bound], color=look["color"], markersize=5, **_MARKS[_BOUND])
+            axes.plot(line.x[bound], line.low[bound], **look | _MARKS[_BOUND] | {"markersize": 5, "markevery": None})
             self.marks.add(_BOUND)
 
     def _interval(self, axes: Any, line: Line, colour: str, bars: bool) -> None:
@@ -134,10 +134,10 @@ class _Chart:
         elif self.banded:  # room for the bands, unless they would flatten the lines
             tops = np.concatenate([line.high for line in lines])
             heights = np.append(heights, np.minimum(tops[np.isfinite(tops)], heights.max() + abs(heights.max()) / 2))
-        remark = finish_scale(axes, "y", heights, logarithmic or spans_much(later, optimum), optimum)
+        title = finish_scale(axes, "y", title, heights, logarithmic or spans_much(later, optimum), optimum)
         self._finish_x(axes, lines, learning)
         unit = self.unit if self.comparison.on_swingy or self.unit == "ticks" else "episodes"
-        axes.set(title=(title + remark).strip(), xlabel=f"{unit} of training", ylabel=label)
+        axes.set(title=title, xlabel=f"{unit} of training", ylabel=label)
         axes.grid()
 
     def _finish_x(self, axes: Any, lines: list[Line], learning: bool) -> None:
@@ -247,5 +247,9 @@ def plot(comparison: Comparison, metric: str | None, by: str | None) -> Figure:
     with style():
         if metric is None:
             return learning_curves(comparison, by)
+        if metric == "score_by_game":
+            if figure := score_by_game(comparison):
+                return figure
+            raise SwingyError("score_by_game needs a run of Swingy Monkey with a budget in games")
         curves.check_metric(comparison.entries, metric)
         return metric_curves(comparison, metric, by)

@@ -177,27 +177,27 @@ def series(
     return Series(ticks, games, values[:, : ticks.shape[1]].astype(float))
 
 
-def _places(own: Series, unit: str) -> np.ndarray:
-    """Where each value is drawn: at the mean over seeds of the middle of its stretch."""
-    ends = own.ticks if unit == "ticks" else own.games
+def _line(own: Series, unit: str, estimates: np.ndarray) -> Line:
+    """A stretch's value is drawn at its middle. One that dwarfs all before it is also drawn at its start, or a line
+    from the point before would show a slow change that was never measured."""
+    ends = band(own.ticks if unit == "ticks" else own.games)[0]
+    x, which = ends, np.arange(len(ends))
     if own.spans:
-        ends = (ends + np.pad(ends, ((0, 0), (1, 0)))[:, :-1] + 1) / 2
-    return band(ends)[0]
-
-
-def _line(x: np.ndarray, estimates: np.ndarray) -> Line:
-    value, low, high = estimates.reshape(-1, 3).T
-    return Line(*(field[value > -np.inf] for field in (x, value, low, high)))
+        starts = np.r_[0, ends][:-1] + 1
+        long = which[(ends > 5 * starts) & (which > 0)]
+        x, which = np.r_[(starts + ends) / 2, starts[long]], np.r_[which, long]
+    drawn = np.column_stack([x, estimates.reshape(-1, 3)[which]])[np.argsort(x, kind="stable")]
+    return Line(*drawn[drawn[:, 1] > -np.inf].T)
 
 
 def _through(own: Series, unit: str, interval: bool) -> Line:
     if own.deaths is None:
-        return _line(_places(own, unit), np.transpose(band(own.value)))
+        return _line(own, unit, np.transpose(band(own.value)))
     estimates = [
         median_trees_per_death(trees[kept], deaths[kept], interval)
         for trees, deaths, kept in zip(own.value.T, own.deaths.T, ~np.isnan(own.value.T), strict=True)
     ]
-    return _line(_places(own, unit), np.array(estimates))
+    return _line(own, unit, np.array(estimates))
 
 
 def line(entry: Entry, metric: str, gravity: int | None, unit: str, most: int = 50, interval: bool = True) -> Line:
@@ -207,15 +207,15 @@ def line(entry: Entry, metric: str, gravity: int | None, unit: str, most: int = 
     """
     lost = entry.everything.diverged
     if lost.all():
-        return _line(np.empty(0), np.empty(0))
+        return Line(*np.empty((4, 0)))
     own = series(entry, metric, gravity, np.flatnonzero(~lost) if lost.any() else None, most)
     if metric in (GREEDY, GREEDY_RETURN):
         estimates: list[Estimate] = [
             entry.greedy(gravity, occasion, interval) for occasion in range(own.value.shape[1])
         ]
-        return _line(_places(own, unit), np.array(estimates))
+        return _line(own, unit, np.array(estimates))
     if metric == TRAINING_SCORE:
-        return _line(_places(own, unit), np.transpose(band(own.value, failures=True)))
+        return _line(own, unit, np.transpose(band(own.value, failures=True)))
     return _through(own, unit, interval)
 
 

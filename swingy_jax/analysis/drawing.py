@@ -104,8 +104,10 @@ def _in_sight(values: np.ndarray, optimum: float) -> bool:
     return bool(optimum < 1000 * np.abs(values).max(initial=0.1))
 
 
-def finish_scale(axes: Any, side: str, values: np.ndarray, logarithmic: bool, optimum: float | None = None) -> str:
-    """Fit an axis to `values` and the optimum, which is drawn. Returns a remark on the optimum."""
+def finish_scale(
+    axes: Any, side: str, title: str, values: np.ndarray, logarithmic: bool, optimum: float | None = None
+) -> str:
+    """Fit an axis to `values` and the optimum, which is drawn. Returns `title` with a remark on the optimum."""
     values, axis = values[np.isfinite(values)], getattr(axes, f"{side}axis")
     set_scale, set_limits = getattr(axes, f"set_{side}scale"), getattr(axes, f"set_{side}lim")
     shown = optimum is not None and _in_sight(values, optimum)
@@ -127,4 +129,7 @@ def finish_scale(axes: Any, side: str, values: np.ndarray, logarithmic: bool, op
         elif sizes.max() > 30 * (usual := np.quantile(sizes, 0.75)) or sizes.max() > 1e4 * sizes.min() > 1e4:
             set_scale("symlog", linthresh=10 ** np.ceil(np.log10(min(usual, 10 * sizes.min()))))
             axis.set_major_formatter(_plain_number)
-    return "" if optimum is None else f" (optimum {number(optimum)}{', dashed' if shown else ', off the chart'})"
+    if optimum is None:
+        return title
+    remark = f"optimum {number(optimum)}, {'dashed' if shown else 'off the chart'}"
+    return f"{title} ({remark})" if title else remark.capitalize()

@@ -54,14 +54,15 @@ def spread(comparison: Comparison, final: bool) -> Figure:
         value, low, high = np.array([comparison.centres(entry, measure)["median"] for entry in entries]).T
         optimum = comparison.optima.get(gravity)
         shown = np.r_[dots, ceilings[beyond], value, low[value == np.inf]]
-        remark = finish_scale(axes, "x", shown, spans_much(np.r_[value, low[value == np.inf]], optimum), optimum)
+        logarithmic = spans_much(np.r_[value, low[value == np.inf]], optimum)
+        title = finish_scale(axes, "x", gravity_title(gravity), shown, logarithmic, optimum)
         limits = axes.get_xlim()
         axes.hlines(range(len(entries)), np.maximum(low, limits[0]), np.minimum(high, limits[1]), color=COLOURS[1])
         axes.plot(
             np.where(np.isfinite(value), value, np.nan), range(len(entries)), "|", color=COLOURS[1], markersize=12
         )
         label = f"final {measure.quantity}" if measure.counted else f"mean {measure.quantity}"
-        axes.set(title=(gravity_title(gravity) + remark).strip(), xlabel=label, xlim=limits)
+        axes.set(title=title, xlabel=label, xlim=limits)
         axes.grid(axis="x")
     _name_rows(all_axes, entries)
     return figure

@@ -40,7 +40,10 @@ class Run(StoredRun):
     def plot(
         self, metric: str | None = None, *, variants: str | Sequence[str] | None = None, by: str | None = None
     ) -> "Figure":
-        """One metric over training, `by` "games" or "ticks". With none, the learning curve beside the optimum."""
+        """One metric over training, `by` "games" or "ticks". With none, the learning curve beside the optimum.
+
+        "score_by_game" is the homework's plot, of all gravities together.
+        """
         from swingy_jax.analysis.curve_figures import plot
 
         chosen = [self.variant(name).name for name in _several(variants) or self.variants]

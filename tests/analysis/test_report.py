@@ -152,7 +152,7 @@ def test_another_environments_output_speaks_of_returns():
     texts |= {"run": str(run), "evaluation": f"{judged}{judged.to_json()}", "metrics": str(set(run.curves().metric))}
     for name, text in texts.items():
         assert not re.search(r"trees|death|died|score", text), name
-    assert "optimum -13, dashed" in texts["curves-greedy.svg"]
+    assert "Optimum -13, dashed" in texts["curves-greedy.svg"]
     assert "return" in texts["run"]
 
 
