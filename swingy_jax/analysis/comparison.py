@@ -5,6 +5,7 @@ import functools
 import math
 import time
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -83,14 +84,10 @@ class Comparison:
     def ranked(self, entries: Sequence[Entry], measures: Sequence[Measure]) -> list[Entry]:
         """From the best, by mean standing. The training score breaks ties."""
 
-        def key(entry: Entry) -> tuple[float, float, str]:
-            first, second = (
-                -round(float(np.mean([self.standings[entry, measure] for measure in own if entry.has(measure)])), 12)
-                for own in (measures, self.overall)
-            )
-            return first, second, entry.name
+        def behind(entry: Entry, among: Sequence[Measure]) -> float:
+            return -round(fmean(self.standings[entry, measure] for measure in among if entry.has(measure)), 12)
 
-        return sorted(entries, key=key)
+        return sorted(entries, key=lambda entry: (behind(entry, measures), behind(entry, self.overall), entry.name))
 
     @functools.cached_property
     def _places(self) -> dict[Entry, tuple[int, str]]:

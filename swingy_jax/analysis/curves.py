@@ -72,8 +72,11 @@ def by_gravity(metric: str) -> bool:
 def _totals(results: Results, column: str, gravity: int | None) -> np.ndarray:
     """[seeds, points + 1]: the running total from 0, at one gravity or at all."""
     counts = results.training(column)[:, :-1]
-    counts = counts.sum(axis=-1) if gravity is None else counts[..., results.gravities.index(gravity)]
-    return np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
+    places = [place for place, own in enumerate(results.gravities) if gravity in (None, own)]
+    totals = np.zeros((len(counts), counts.shape[1] + 1))
+    for place in places:
+        totals[:, 1:] += counts[..., place]
+    return totals.cumsum(axis=1)
 
 
 def _edges_by_game(games: np.ndarray, most: int) -> np.ndarray:
@@ -91,8 +94,8 @@ def _edges_by_ends(results: Results, ticks: np.ndarray, ends: np.ndarray, fewest
     edges, last, growth = [0], int(spent.argmax()), 1 + 3 / most
     while (start := edges[-1]) < last:
         later = np.arange(min(max(math.ceil(start * growth), start + 1), last), last + 1)
-        # A few seeds that die all the time must not make up for the others.
-        gained = np.minimum(ends[:, later] - ends[:, [start]], 1.5 * plenty).mean(axis=0)
+        gained = ends[:, later] - ends[:, [start]]
+        gained = gained.clip(max=1.5 * plenty).mean(axis=0)  # a few seeds that always die can't stand in for the rest
         full = (gained >= plenty) | ((gained >= enough) & (spent[later] >= 3 * spent[start]) & (start > 0))
         if settings.on_swingy and not settings.games:
             # Games that start together pass their trees together, so a stretch lasts a whole number of trees.
@@ -109,7 +112,9 @@ def _edges_by_ends(results: Results, ticks: np.ndarray, ends: np.ndarray, fewest
 def _expected_score(trees: np.ndarray, deaths: np.ndarray, cap: int) -> np.ndarray:
     """Of a capped game at this rate of deaths. The mean of the games that have ended would favour short ones."""
     with np.errstate(all="ignore"):
-        return np.where(deaths > 0, trees / deaths * (1 - (trees / (trees + deaths)) ** cap), np.minimum(trees, cap))
+        survival = (trees / (trees + deaths)) ** cap
+        expected, bound = trees / deaths * (1 - survival), trees.clip(max=cap)
+    return np.where(deaths > 0, expected, bound)
 
 
 def _training(results: Results, metric: str, gravity: int | None, most: int, each_seed: bool) -> Series:
@@ -126,7 +131,8 @@ def _training(results: Results, metric: str, gravity: int | None, most: int, eac
         edges = _edges_by_ends(results, ticks, games, fewest, most)
 
     def during(totals: np.ndarray) -> np.ndarray:
-        return np.where(np.diff(ticks[:, edges]) > 0, np.diff(totals[:, edges]), np.nan)
+        played, change = np.diff(ticks[:, edges]) > 0, np.diff(totals[:, edges])
+        return np.where(played, change, np.nan)
 
     if metric == TRAINING_RATE:
         value = during(_totals(results, "trees", gravity))
@@ -169,9 +175,8 @@ def series(
     if metric in (GREEDY, GREEDY_RETURN):
         return _greedy(results, gravity)
     if metric in AGAINST_TRUTH and metric not in results.metrics:
-        return Series(
-            *(field[slice(None) if rows is None else rows] for field in _against_truth(entry, metric, gravity)[:3])
-        )
+        whole = _against_truth(entry, metric, gravity)
+        return whole if rows is None else Series(whole.ticks[rows], whole.games[rows], whole.value[rows])
     values = results.metrics[metric]
     ticks, games = (_totals(results, column, None)[:, 1 : values.shape[1] + 1] for column in ("ticks", "games"))
     return Series(ticks, games, values[:, : ticks.shape[1]].astype(float))

@@ -40,16 +40,13 @@ def table(run: StoredRun) -> pd.DataFrame:
 def _rows(entry: Entry, metric: str, gravity: int | None) -> pd.DataFrame:
     own = curves.series(entry, metric, gravity)
     kept = ~np.isnan(own.value)
-    columns = {
-        "variant": entry.name,
-        "seed": entry.everything.seed[kept.nonzero()[0]],
-        "tick": own.ticks[kept].astype(np.int64),
-        "game": own.games[kept].astype(np.int64),
-        "gravity": np.nan if gravity is None else gravity,
-        "metric": metric,
-        "value": own.value[kept] / (1 if own.deaths is None else np.maximum(own.deaths[kept], 1)),
-    }
-    return pd.DataFrame(columns | ({} if own.deaths is None else {"deaths": own.deaths[kept]}))
+    frame = pd.DataFrame({"variant": entry.name, "seed": entry.everything.seed[kept.nonzero()[0]]})
+    frame["tick"], frame["game"] = own.ticks[kept], own.games[kept]
+    frame["gravity"], frame["metric"], frame["value"] = gravity or np.nan, metric, own.value[kept]
+    if own.deaths is not None:
+        frame["deaths"] = own.deaths[kept]
+        frame["value"] /= frame["deaths"].clip(lower=1)
+    return frame.astype({"tick": int, "game": int})
 
 
 def long_curves(run: StoredRun, metrics: Sequence[str]) -> pd.DataFrame:
