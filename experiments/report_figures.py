@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import swingy_jax as sj
-from swingy_jax.analysis.figures import COLOURS
+from swingy_jax.analysis.drawing import COLOURS
 from swingy_jax.analysis.statistics import band
 
 # Saleh, Hathout and O'Leary (2019), tables 1 and 2: each the mean score of one run.
@@ -58,9 +58,9 @@ def redrawn(results):
                 results[name].training(column)[:, :-1].sum(axis=-1).reshape(-1, 50, 4).sum(-1)
                 for column in ("games", "score")
             )
-            (mean, margin), x = band(score / games), games[0].cumsum()
+            (mean, low, high), x = band(score / games, failures=True), games[0].cumsum()
             axes.plot(x, mean, color=colour, label=label)
-            axes.fill_between(x, np.maximum(mean - margin, 0), mean + margin, color=colour, alpha=0.2, linewidth=0)
+            axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
         axes.set(title=title, xlabel="game", ylabel="mean score, with its 95% interval")
         if "table" in lines:
             axes.set_yscale("symlog", linthresh=0.01)

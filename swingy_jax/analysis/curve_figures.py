@@ -35,6 +35,7 @@ _MARKS: dict[str, dict[str, Any]] = {
     "judged on fresh games": {"marker": "o", "linestyle": "", "markerfacecolor": "white"},
     "the others": {"color": "0.75", "linewidth": 0.6},
 }
+_GREY: dict[str, Any] = {"color": "0.3"}
 _BOUND, _DIVERGED, _GREEDY_MARK, _OTHERS = _MARKS
 
 
@@ -133,7 +134,8 @@ class _Chart:
             axes.text(0.5, 0.5, note, ha="center", transform=axes.transAxes)
         elif self.banded:  # room for the bands, unless they would flatten the lines
             tops = np.concatenate([line.high for line in lines])
-            heights = np.append(heights, np.minimum(tops[np.isfinite(tops)], heights.max() + abs(heights.max()) / 2))
+            ceiling = heights.max() + abs(heights.max()) / 2
+            heights = np.r_[heights, tops[tops < np.inf].clip(max=ceiling)]
         title = finish_scale(axes, "y", title, heights, logarithmic or spans_much(later, optimum), optimum)
         self._finish_x(axes, lines, learning)
         unit = self.unit if self.comparison.on_swingy or self.unit == "ticks" else "episodes"
@@ -159,9 +161,7 @@ class _Chart:
             lost = int(entry.everything.diverged.sum())
             # The space keeps a name that starts with an underscore, which a legend would take for a hidden line.
             legend[Line2D([], [], **look)] = f" {short(entry.name)}" + f" ({lost} diverged)" * bool(lost)
-        legend |= {
-            Line2D([], [], **{"color": "0.3"} | look): f" {name}" for name, look in _MARKS.items() if name in self.marks
-        }
+        legend |= {Line2D([], [], **_GREY | look): f" {name}" for name, look in _MARKS.items() if name in self.marks}
         if legend:
             across = max(int(self.figure.get_figwidth() * 14 / (max(map(len, legend.values())) + 8)), 1)
             self.figure.legend(

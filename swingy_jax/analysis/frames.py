@@ -23,7 +23,7 @@ def _settings_of(variant: Variant) -> dict[str, Any]:
 def _with_settings(frame: pd.DataFrame, run: StoredRun) -> pd.DataFrame:
     """With a column for each setting that varies, after `variant`. One whose name is taken ends in `_setting`."""
     each = [_settings_of(variant) for variant in run.study.variants]
-    rows = pd.Index(run.variants).get_indexer(frame["variant"])
+    rows = pd.Index(run.variants).get_indexer(pd.Index(frame["variant"]))
     for name in reversed(dict.fromkeys(name for own in each for name in own)):
         values = [own.get(name) for own in each]
         if any(value != values[0] for value in values):

@@ -66,7 +66,7 @@ def _matrices(pairs: list[dict[str, Any]]) -> dict[str, dict[tuple[str, str], di
 
 def build_report(comparison: Comparison) -> tuple[bytes, dict[str, bytes]]:
     """The page, and the files that go with it."""
-    files, images, metrics = {}, {}, _metric_files(comparison)
+    files, images, metrics = dict[str, bytes](), {}, _metric_files(comparison)
     unit = "games" if comparison.by_game else "ticks"
     drawings = _result_figures(comparison) | {name: _curves(metric, unit) for name, metric in metrics.items()}
     for name, draw in progress_bar("drawing the report", "figures", drawings.items()):

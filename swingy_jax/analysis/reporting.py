@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
+from typing import Any
 
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.curve_figures import plot
@@ -55,7 +56,7 @@ def report(
     folder report/ inside a single run's, or else the next free one under reports/. An older report there is
     replaced, but never a file that someone else wrote or changed.
     """
-    sources = [source for own in runs for source in (own if isinstance(own, list | tuple) else [own])]
+    sources: list[Any] = [source for own in runs for source in (own if isinstance(own, list | tuple) else [own])]
     for source in sources:
         if not isinstance(source, StoredRun | str | os.PathLike):
             raise SwingyError(f"a report takes runs or their folders, not {type(source).__name__}")

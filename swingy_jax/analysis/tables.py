@@ -184,7 +184,7 @@ def homework_rows(comparison: Comparison) -> list[dict[str, Any]]:
         | _cells("mean_score", comparison.headline(entry, Measure(False, None)))
         | _cells("max_score", median_of(best))
         | {"highest_score": int(best.max()), "training_cap": entry.settings.max_trees}
-        | _cells("share_passed", share_of((best > PASS_MARK).sum(), len(best)))
+        | _cells("share_passed", share_of(int(sum(best > PASS_MARK)), len(best)))
         for entry in homework_entries(comparison)
     ]
 

@@ -26,7 +26,8 @@ def tiers(comparison: Comparison, rivals: Sequence[Entry], measure: Measure) -> 
     """
     ranked = comparison.ranked(rivals, [measure])
     compared = max(len({entry.fingerprint for entry in rivals}), 2)
-    behind = [own for own in ranked if clearly_beats(*comparison.on_equal_terms([ranked[0], own], measure), compared)]
+    pairs = (comparison.on_equal_terms([ranked[0], entry], measure) for entry in ranked)
+    behind = [entry for entry, (top, own) in zip(ranked, pairs, strict=True) if clearly_beats(top, own, compared)]
     level = [entry for entry in ranked if entry not in behind]
     # A mean leaves out the seeds that diverged, and a bound is no figure, so neither outweighs the ranks.
     if math.isfinite(comparison.headline(level[0], measure).value):
