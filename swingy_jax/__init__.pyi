@@ -12,6 +12,8 @@ from .core.devices import use_all_cores as use_all_cores
 from .core.errors import SwingyError as SwingyError
 from .core.plugins import register as register
 from .core.struct import static as static
+from .course.grading import grade as grade
+from .course.loading import load_learner as load_learner
 from .envs.features import Features as Features
 from .envs.mdp import MDP as MDP
 from .envs.swingy.env import Env as Env

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from swingy_jax.cli import measuring, training, watching
+from swingy_jax.cli import grading, measuring, training, watching
 from swingy_jax.core import interrupts
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.waiting import showing_progress
@@ -22,7 +22,7 @@ def swingy() -> None:
     """Value-based reinforcement learning on Swingy Monkey, massively parallel in JAX."""
 
 
-for _command in (*training.COMMANDS, *measuring.COMMANDS, *watching.COMMANDS):
+for _command in (*training.COMMANDS, *measuring.COMMANDS, *watching.COMMANDS, *grading.COMMANDS):
     swingy.add_command(_command)
 
 

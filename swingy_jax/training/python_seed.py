@@ -38,8 +38,8 @@ def build(learner: Any, settings: Mapping[str, Any], when: str = "") -> Any:
         if not hasattr(learner, key):
             attributes = [own for own in dir(learner) if own[0] != "_" and not callable(getattr(learner, own, None))]
             known = [f"learner.{own}" for own in dict.fromkeys([*arguments, *attributes])]
-            advice = f": {unknown('setting', f'learner.{key}', known)}" if known else ""
-            raise SwingyError(f"{name} has no argument or attribute {key!r}{advice}")
+            problem = unknown("setting", f"learner.{key}", known) if known else f"unknown setting 'learner.{key}'"
+            raise SwingyError(f"{problem} (it must be an argument or an attribute of {name})")
         with blaming(f"setting {name}.{key}", when):
             setattr(learner, key, settings[key])
     return learner
