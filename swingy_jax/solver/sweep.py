@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.core.xla import tuned_jit
+from swingy_jax.core.xla import compute_once, tuned_jit
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.rules import LAST_OBSERVED_AGE, SCORING_AGE, SWING
 from swingy_jax.solver.problem import AGES, ENTRY_AGES, HEIGHTS, Problem, onward_probabilities
@@ -46,7 +46,7 @@ def _action_values(problem: Problem, age: Array | int, gap_bot: Array, later: Va
     place = problem.place(after.vel, after.bot)
     gain, risk = (part.ravel().at[place].get(mode="promise_in_bounds", wrap_negative_indices=False) for part in later)
     swing = Value(reward + jnp.where(cause > 0, 0, gamma * gain), jnp.where(cause > 0, 1, (1 - gamma) + gamma * risk))
-    swing = jax.lax.optimization_barrier(swing)
+    swing = compute_once(swing)
     # A jump only replaces the velocity, so its value is a mean of the values of swinging at each speed.
     gain, risk = (problem.jump_probabilities @ part[-len(problem.jump_probabilities) :] for part in swing)
     return swing, Value(gain, risk + problem.wild_jump_chance)
@@ -61,7 +61,7 @@ def _earlier(
     problem: Problem, worth: Array, gap_bot: Array, follow: Array | None, age: Array | int, later: _Stage
 ) -> _Stage:
     swing, jump = _action_values(problem, age, gap_bot, later.value)
-    better = jax.lax.optimization_barrier(jump.gain[None] - swing.gain > worth * (jump.risk[None] - swing.risk))
+    better = compute_once(jump.gain[None] - swing.gain > worth * (jump.risk[None] - swing.risk))
     bit = jnp.int32(1) << jnp.int32(age)
     jumping = better if follow is None else (follow & bit) != 0
     value = jax.tree.map(lambda swing, jump: jnp.where(jumping, jump[None], swing), swing, jump)

@@ -59,6 +59,8 @@ class _Sample(NamedTuple):
 def value_errors(run: StoredRun, variant: str | None = None) -> dict[str, np.ndarray]:
     """The "tick" is [seeds, stages], and each of `METRICS` [seeds, stages, gravities]: NaN after a divergence."""
     chosen, results = run.variant(variant), run.results(variant)
+    if chosen.settings.in_python:
+        raise SwingyError("a learner in plain Python shows only its actions, so it has no value errors")
     # Neither name changes when the study grows, and the curve tells apart format 1's runs, whose ids all look alike.
     key = f"{_VERSION}-{chosen.id}"
     names = {seed: f"{seed}-{_digest(curve.tobytes())}" for seed, curve in zip(run.seeds, results.curve, strict=True)}
@@ -121,6 +123,8 @@ def _world(variant: Variant, policy: Policy, gravity: int) -> tuple[VecEnv, Call
     if policy.env is not None:
         exact = finite_values(policy.env, gamma, follow)
         return jax.device_put(policy.env), lambda: exact
+    if not variant.settings.on_swingy:
+        raise SwingyError("for value errors, train on this game with its rules as settings, and not through env=sj.Env")
     rules = variant.settings.rules.replace(gravities=gravity, max_trees=NO_CAP)
     env = jax.device_put(with_history(SwingyEnv.of(rules), policy.history))
     return env, functools.cache(lambda: swingy_values(rules, gravity, gamma, follow))

@@ -1,6 +1,7 @@
 """`policy_map`, and the pictures that a new run folder gets."""
 
 import io
+import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -112,11 +113,16 @@ def illustrate(run: StoredRun, folder: Path, sweep: bool = False) -> None:
         report(run)
     if len(run.variants) > 1:
         return
-    settings = run.variant().settings
     write_bytes(folder / "curve.png", curve_png(run))
-    if run.results().diverged.all():
-        return
-    if settings.on_swingy:
+    if not run.results().diverged.all():
+        try:
+            _show_play(run, folder)
+        except SwingyError as error:  # a student's learner may fail in a new game, and its results still stand
+            logging.getLogger("swingy_jax").warning("%s has no picture of play: %s", folder, error)
+
+
+def _show_play(run: StoredRun, folder: Path) -> None:
+    if run.variant().settings.on_swingy:
         write(record(run, games=15, max_trees=30), folder / "policy.gif", ticks=_GIF_TICKS, replace=True)
     elif has_grid(policy := run.policy()):
         _save(lambda: grid_map(policy, run.variants[0]), folder / "map.png")

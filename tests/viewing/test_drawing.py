@@ -133,6 +133,17 @@ def test_maps_show_in_a_notebook_and_spare_a_users_picture(small_run):
         sj.policy_map(fixed_rule, "other.png", values=True)
 
 
+def test_a_run_stands_even_if_its_play_cannot_be_drawn(monkeypatch, caplog):
+    def fail(*_, **__):
+        raise sj.SwingyError("line 7 of learner.py")
+
+    monkeypatch.setattr("swingy_jax.viewing.pictures.record", fail)
+    run = sj.sweep("first-100", seeds=2, max_trees=50, out="one")
+    assert (run.path / "curve.png").is_file()
+    assert (run.path / "report").is_dir()
+    assert "line 7 of learner.py" in caplog.text
+
+
 def test_a_game_of_a_million_ticks_is_compact_and_any_stretch_can_be_drawn():
     def hover(seen):
         return seen[..., 5] < 140
