@@ -11,6 +11,7 @@ from pathlib import Path
 
 import jax
 import jax.numpy as jnp
+from scipy import stats
 
 import swingy_jax as sj
 from swingy_jax import parts
@@ -64,7 +65,10 @@ if __name__ == "__main__":
     budget = {"ticks": 1.5e6, "seeds": 10, "snapshots": 20, "metrics": ["value_bias", "value_error"]}
     run = sj.sweep(variants=VARIANTS, **GAME, **budget, out=folder, resume=folder.exists(), progress=True)
     run.plot("value_bias").savefig(folder / "value-bias.png", dpi=130)
-    curves = run.curves().query("metric == 'value_bias'")
-    print(run)
-    print("\nValue bias, averaged over training: the mean and the standard error over seeds")
-    print(curves.groupby(["variant", "seed"], sort=False).value.mean().groupby("variant").agg(["mean", "sem"]).round(3))
+    final = run.curves("value_bias").sort_values("tick").groupby(["variant", "seed"]).value.last()
+    print(run, "\n\nFinal value bias: the mean over seeds, and its 95% interval by Student's t")
+    for name, bias in final.groupby("variant"):
+        low, high = stats.ttest_1samp(bias, 0).confidence_interval()
+        print(
+            f"{name}: {bias.mean():+.2f} ({low:+.2f} to {high:+.2f}); above 0 in {sum(bias > 0)} of {len(bias)} seeds"
+        )
