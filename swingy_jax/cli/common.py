@@ -48,7 +48,24 @@ plugin_option = click.option(
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A Python file to run first, which registers things of your own.",
 )
+
+
+def _register_learner(context: click.Context, option: click.Parameter, path: Path | None) -> None:
+    if path:
+        from swingy_jax.core import plugins
+        from swingy_jax.course.loading import load_learner
+
+        plugins.register(load_learner(path))
+
+
 player_options = options(
+    click.option(
+        "--learner",
+        type=click.Path(path_type=Path),
+        expose_value=False,
+        callback=_register_learner,
+        help="The .py or .ipynb file of a run's learner in plain Python.",
+    ),
     click.option("--variant", help="One of a sweep's variants."),
     click.option("--seed", type=WHOLE, help="One of the run's seeds."),
     plugin_option,

@@ -100,7 +100,7 @@ def sweep(**values: Any) -> None:
 def report(runs: tuple[str, ...], out: Path | None) -> None:
     """Compare runs in one HTML page, with figures and tables."""
     start_jax()
-    click.echo(f"Wrote {sj.report(*runs, out=out)}")
+    click.echo(f"Wrote {sj.report(*runs, out=out, progress=True)}")
 
 
 COMMANDS = (train, sweep, report)

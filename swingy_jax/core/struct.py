@@ -55,7 +55,7 @@ def is_static(field: dataclasses.Field[Any], value: Any) -> bool:
     return callable(value) and jax.tree_util.all_leaves([value])
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(static, constant))
+@dataclass_transform(frozen_default=True)
 class Struct:
     """A subclass is a frozen dataclass, and a pytree of the fields that aren't `static`."""
 

@@ -48,7 +48,7 @@ def _cpu_options(threads: bool) -> dict[str, Any]:
     return {option: value for option, value in wanted.items() if _accepts(option, value)}
 
 
-def outermost_jit(function: Callable[..., Any], threads: bool = False, **settings: Any) -> Callable[..., Any]:
+def outermost_jit(function: Callable[..., Any], threads: bool = False, **settings: Any) -> Any:
     """`jax.jit` with options that suit the device. JAX forbids those inside another `jit`.
 
     Unless `threads`, no kernel is split between threads: a tick's are so short that this only slows them.

@@ -69,7 +69,7 @@ def blaming(what: str) -> Iterator[None]:
 
 
 def _check_actions(what: str, actions: Any, games: int) -> None:
-    shape, dtype = getattr(actions, "shape", None), getattr(actions, "dtype", None)
+    shape, dtype = getattr(actions, "shape", None), getattr(actions, "dtype", int)
     if shape != (games,) or jnp.issubdtype(dtype, jnp.floating):
         given = f"{dtype} of shape {shape}" if shape is not None else f"{actions!r:.40}"
         raise SwingyError(f"{what} must give a whole number for each game, of shape ({games},), not {given}")
@@ -80,7 +80,7 @@ def _check_update(name: str, before: Any, result: Any) -> tuple[str, ...]:
         raise SwingyError(f"{name}.update must return (state, metrics); with no metrics, return state, {{}}")
     after, metrics = result[0], result[1] or {}
     old, new = named_arrays(before), named_arrays(after)
-    if jax.tree.structure(after) != jax.tree.structure(before):
+    if len({jax.tree.structure(after), jax.tree.structure(before)}) > 1:
         odd = ", ".join(sorted(old.keys() ^ new.keys())) or "its containers differ"
         raise SwingyError(f"{name}.update must return a state built like init's ({odd})")
     for path, leaf in old.items():

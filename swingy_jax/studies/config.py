@@ -43,7 +43,7 @@ def _name(value: Any) -> str:
 def _grid(value: Any) -> dict[str, list[Any]]:
     grid = settings_table(value, "a grid", ("preset",))
     for name, values in grid.items():
-        if not (isinstance(values, list | tuple | range) or getattr(values, "ndim", 0)) or not len(values):
+        if not (isinstance(values, list | tuple | range) or getattr(values, "shape", None)) or not len(values):
             raise SwingyError(f"the grid's {name} must be a list of at least one value, not {values!r:.60}")
         grid[name] = [own if isinstance(own, str) else as_number(own) for own in values[: MAX_VARIANTS + 1]]
     return grid

@@ -7,8 +7,9 @@ from swingy_jax.core import devices
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import bytes_of
 from swingy_jax.studies import building
-from swingy_jax.studies.run import WarmStart, warm_start, with_teacher
+from swingy_jax.studies.run import warm_start, with_teacher
 from swingy_jax.studies.study import Study, Variant
+from swingy_jax.studies.warm_start import WarmStart
 from swingy_jax.training import evaluation, metrics, planning, python_learners
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.program import policy_shapes

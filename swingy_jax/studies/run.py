@@ -2,38 +2,32 @@
 
 import dataclasses
 import functools
-import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
-from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, checked_number, unknown
 from swingy_jax.core.files import command_line
-from swingy_jax.core.struct import as_saved
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.solver import solve
-from swingy_jax.studies import building
-from swingy_jax.studies.folder import Folder, entry_of, variant_of
+from swingy_jax.studies import building, restoring
+from swingy_jax.studies.folder import Folder
 from swingy_jax.studies.results import FIELDS, Results
 from swingy_jax.studies.retraining import snapshots_again
-from swingy_jax.studies.settings import resolve
 from swingy_jax.studies.settings.names import OPTIMAL
-from swingy_jax.studies.shards import Key, Shard, reading
+from swingy_jax.studies.shards import Key, Shard
 from swingy_jax.studies.study import Study, Variant
+from swingy_jax.studies.warm_start import WarmStart
 from swingy_jax.training import python_learners
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.policy import LearnedPolicy
-from swingy_jax.training.program import policy_shapes
 from swingy_jax.training.records import Job, Record, within
 
 _USUAL_SNAPSHOTS = 20
-_OF_TRAINING_ALONE = ("target", "optimizer", "exploration", "shaping", "alpha", "epsilon", "temperature")
 
 
 def is_optimal(source: Any) -> bool:
@@ -103,7 +97,7 @@ class StoredRun:
             name: np.stack([book[key][row] if (key := f"metrics/{name}") in book else blank for book, row in rows])
             for name in names
         }
-        return Results(own, *columns, metrics=metrics)
+        return Results(own, **dict(zip(FIELDS, columns, strict=True)), metrics=metrics)
 
     def _stored(
         self, variant: Variant, seeds: Sequence[int], prefixes: tuple[str, ...]
@@ -116,12 +110,25 @@ class StoredRun:
             shard, row = self._places[variant.id, seed]
             yield seed, {name: array[row] for name, array in read(shard).items()}
 
+    def policy_arrays(self, variant: str | None, seed: int) -> Record:
+        """What a seed's policy is made of, as it is stored."""
+        shard, row = self._places[self.variant(variant).id, seed]
+        return {path: array[row] for path, array in self._read_policies(shard).items()}
+
+    @functools.cached_property
+    def _read_policies(self) -> Callable[[int], Record]:
+        shards = self.shards
+        return functools.lru_cache(maxsize=2)(
+            lambda shard: within("policy", shards[shard].read(lambda name: name.startswith("policy/")))
+        )
+
     def _checked_seeds(self, seeds: Sequence[int]) -> list[int]:
         for seed in (seed for seed in seeds if seed not in self.seeds):
             raise SwingyError(f"this run has seeds {self.seeds[0]} to {self.seeds[-1]}, not {seed}")
         return [int(seed) for seed in seeds]
 
-    def _sound_seeds(self, variant: str | None, seeds: Sequence[int] | None) -> list[int]:
+    def sound_seeds(self, variant: str | None, seeds: Sequence[int] | None) -> list[int]:
+        """`seeds`, none of which may have diverged, or else all that didn't."""
         results = self.results(variant)
         for seed in self._checked_seeds(seeds or ()):
             if results.diverged[row := self.seeds.index(seed)]:
@@ -132,11 +139,11 @@ class StoredRun:
 
     def policies(self, variant: str | None = None, seeds: Sequence[int] | None = None) -> Iterator[tuple[int, Any]]:
         """Each seed with its policy, in the order stored. By default, all the seeds that didn't diverge."""
-        seeds, own = self._sound_seeds(variant, seeds), usable(self.variant(variant), training=False)
+        seeds, own = self.sound_seeds(variant, seeds), usable(self.variant(variant), training=False)
         if own.settings.in_python:
             yield from ((seed, self._python_learner(own, seed, 1.0)) for seed in seeds)
             return
-        make = policy_maker(own, self)
+        make = restoring.policy_maker(own, self._owner)
         for seed, arrays in self._stored(own, seeds, ("policy/",)):
             yield seed, make(within("policy", arrays))
 
@@ -151,7 +158,7 @@ class StoredRun:
         """
         at = None if at is None else checked_number("at", at, 0, 1)
         if at is None or at == 1:
-            return next(self.policies(variant, self._sound_seeds(variant, None)[:1] if seed is None else [seed]))[1]
+            return next(self.policies(variant, self.sound_seeds(variant, None)[:1] if seed is None else [seed]))[1]
         if seed is None:
             seed = self.seeds[int(self.results(variant).diverged.argmin())]
         if (own := usable(self.variant(variant), training=False)).settings.in_python:
@@ -173,14 +180,11 @@ class StoredRun:
         seeds, kept = self._checked_seeds(seeds), building.timetable_of(self.variant(name)).snapshots
         stages = [stage for share in shares for stage, own in enumerate(kept) if abs(own - share) < 1e-9]
         variant = usable(self.variant(name), training=len(stages) < len(shares))
-        records, make = self._stored(variant, seeds, ("snapshot",)), policy_maker(variant, self)
+        records, make = self._stored(variant, seeds, ("snapshot",)), restoring.policy_maker(variant, self._owner)
         if len(stages) < len(shares) and seeds:
             experiment, stages = building.experiment_of(variant, self._owner), list(range(len(shares)))
             start = warm_start(variant, experiment, seeds)
-            jobs = [
-                Job(variant.id, seed, experiment, warm=start and functools.partial(start.arrays, seed))
-                for seed in seeds
-            ]
+            jobs = [Job(variant.id, seed, experiment, warm=start.of(seed) if start else None) for seed in seeds]
             building.check_signature(variant, {"init": start.signature} if start else {})
             records = ((int(own["seed"]), own) for own in snapshots_again(building.timetable_of(variant), jobs, shares))
         for seed, record in records:
@@ -196,104 +200,23 @@ class StoredRun:
 RunSource = StoredRun | str | os.PathLike[str]
 
 
-def usable(variant: Variant, training: bool) -> Variant:
-    """With names looked up again, since users' own things may have been registered after the folder was opened.
-
-    Unless it is for `training`, those that a policy doesn't depend on may stay unregistered.
-    """
-    given = variant.settings.in_effect()
-    if not isinstance(variant.settings.learner, plugins.Unregistered):  # it has its fields already, as objects
-        given = {
-            name: value
-            for name, value in given.items()
-            if variant.settings.in_python or not name.startswith("learner.")
-        }
-    for name in () if training else _OF_TRAINING_ALONE:
-        if isinstance(given.get(name), plugins.Unregistered):
-            del given[name]
-    return with_teacher(dataclasses.replace(variant, settings=resolve(given)))
-
-
 def with_teacher(variant: Variant) -> Variant:
     """With the policy itself in place of a run to `follow`, so that changes to that run's folder don't matter."""
     follow = variant.settings.follow
-    if (
-        isinstance(follow, str)
-        and follow != OPTIMAL
-        and Path(follow).parent.name == "teachers"
-        and Path(follow).is_file()
-    ):
-        arrays = Shard(Path(follow)).read()
-        with reading(Path(follow)):
-            origin = str(arrays["origin"])
-            teacher = usable(variant_of(json.loads(origin) | {"id": 0}, Path(follow).parents[1]), training=False)
-        follow = policy_maker(teacher, None)(within("policy", arrays)).replace(origin=origin)
-    elif isinstance(follow, StoredRun) or (isinstance(follow, str) and follow != OPTIMAL):
-        follow = load_run(follow).policy()
+    if isinstance(follow, StoredRun) or (isinstance(follow, str) and follow != OPTIMAL):
+        follow = restoring.kept_policy(follow) or load_run(follow).policy()
     if isinstance(follow, LearnedPolicy):  # a pupil's policy is its own teacher's
         follow = getattr(follow.experiment.learner, "follow", None) or follow
     return dataclasses.replace(variant, settings=variant.settings.model_copy(update={"follow": follow}))
 
 
-def policy_maker(variant: Variant, run: StoredRun | None) -> Callable[[Record], LearnedPolicy]:
-    experiment = building.experiment_of(variant, run._owner if run else object())
-    building.check_signature(variant, building.signature_of(variant, experiment))
-    shapes, origin = policy_shapes(experiment.config), json.dumps(entry_of(variant) | {"id": None})
-    placed = experiment.config.structure.unflatten(jax.device_put(experiment.hyperparameters))
-
-    def make(arrays: Record) -> LearnedPolicy:
-        if any(name not in arrays or arrays[name].shape != leaf.shape for name, leaf in shapes.items()):
-            raise SwingyError(
-                "the stored arrays don't fit the learner, network or features that now go by this run's names"
-            )
-        own = {name: jax.device_put(as_saved(np.asarray(arrays[name]), leaf.dtype)) for name, leaf in shapes.items()}
-        return building.policy_of(variant, placed, own, origin)
-
-    return make
-
-
-@dataclasses.dataclass(frozen=True)
-class WarmStart:
-    arrays: Callable[[int], Record]
-    signature: list[float]
+def usable(variant: Variant, training: bool) -> Variant:
+    return with_teacher(restoring.looked_up(variant, training))
 
 
 def warm_start(variant: Variant, experiment: Experiment, seeds: Sequence[int]) -> WarmStart | None:
-    """What `init` gives each seed to start from."""
-    if variant.settings.init is None:
-        return None
-    source = load_run(variant.settings.init)
-    name = source.variant(variant.name if variant.name in source.variants or len(source.variants) > 1 else None).name
-    try:
-        source._sound_seeds(name, seeds)
-    except SwingyError as error:
-        raise SwingyError(f"init starts each seed from the same seed of another run, but {error}") from None
-    first, theirs = source.policy(variant=name), source.variant(name)
-    shapes = [
-        {path: leaf.shape for path, leaf in own.items()}
-        for own in (getattr(first, "arrays", {}), policy_shapes(experiment.config))
-    ]
-    before, after = (own.plain() for own in (theirs, variant))
-    odd = [
-        key
-        for key in ("learner", "model", "features", "bins", "encoding", "network", "hidden", "loss")
-        if before.get(key) != after.get(key)
-    ]
-    odd += ["initial_value"] * (
-        not variant.settings.sparse and before.get("initial_value") != after.get("initial_value")
-    )
-    ranges = [getattr(own.features, "low", None) for own in (getattr(first, "experiment", experiment), experiment)]
-    if odd or shapes[0] != shapes[1] or ranges[0] != ranges[1]:
-        raise SwingyError(f"init's values don't fit this learner: its {odd[0] if odd else 'shape'} is not the same")
-    read = functools.lru_cache(maxsize=1)(
-        lambda shard: within("policy", source.shards[shard].read(lambda key: key.startswith("policy/")))
-    )
-
-    def arrays(seed: int) -> Record:
-        shard, row = source._places[theirs.id, seed]
-        return {path: as_saved(read(shard)[path][row], leaf.dtype) for path, leaf in first.arrays.items()}
-
-    return WarmStart(arrays, list(map(float, building.digest_of(dict(first.arrays))[:8])))
+    init = variant.settings.init
+    return None if init is None else WarmStart(load_run(init), variant, experiment, seeds)
 
 
 def load_run(source: RunSource) -> StoredRun:

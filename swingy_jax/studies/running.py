@@ -114,7 +114,7 @@ def _cohorts(study: Study, prepared: list[Prepared], checkpoints: Checkpoints) -
             saved = saved and migration.named_state(saved, experiment)
             begun = int(saved.get("round", timetable.budget)) if saved and timetable.rounds else 0
             by_round.setdefault(begun, []).append(
-                Job(variant.id, seed, experiment, saved, start and functools.partial(start.arrays, seed))
+                Job(variant.id, seed, experiment, saved, start.of(seed) if start else None)
             )
         for begun, jobs in by_round.items():
             cohorts.setdefault((-begun, timetable, jobs[0].experiment.config, start is None), []).extend(jobs)

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core.rng import Purpose, Rng
+from swingy_jax.core.waiting import progress_bar
 from swingy_jax.core.xla import bounded_jit, compute_once, on_cpu
 from swingy_jax.envs.interface import Step, VecEnv
 from swingy_jax.envs.policies import Policy
@@ -127,13 +128,15 @@ def play_one(env: VecEnv, policy: Policy, rng: Rng, number: int) -> tuple[np.nda
     """Game `number` of `play_games`: its observations with the final one, its actions, and its cause of death."""
     numbers, seen, actions = np.array([number], np.uint32), list[np.ndarray](), list[np.ndarray]()
     state = compiled_start(env, rng, numbers).env
-    while True:
-        state, played = _play_chunk(env, policy, rng, numbers, state, np.int32(len(seen) * _CHUNK_TICKS))
-        observations, action, step = jax.tree.map(lambda field: np.asarray(field)[:, 0], played)
-        ends = np.flatnonzero(step.terminated | step.truncated)
-        length = ends[0] + 1 if len(ends) else _CHUNK_TICKS
-        seen.append(observations[:length])
-        actions.append(action[:length])
-        if len(ends):
-            seen.append(step.final_observation[length - 1][None])
-            return np.concatenate(seen), np.concatenate(actions), int(step.cause[length - 1])
+    with progress_bar("playing", "ticks") as bar:
+        while True:
+            state, played = _play_chunk(env, policy, rng, numbers, state, np.int32(len(seen) * _CHUNK_TICKS))
+            observations, action, step = jax.tree.map(lambda field: np.asarray(field)[:, 0], played)
+            ends = np.flatnonzero(step.terminated | step.truncated)
+            length = ends[0] + 1 if len(ends) else _CHUNK_TICKS
+            seen.append(observations[:length])
+            actions.append(action[:length])
+            bar.update(length)
+            if len(ends):
+                seen.append(step.final_observation[length - 1][None])
+                return np.concatenate(seen), np.concatenate(actions), int(step.cause[length - 1])

@@ -1,6 +1,7 @@
 """Evaluating a poolful of policies, a fraction of a second at a time."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +22,10 @@ class Evaluator:
         self, jobs: Sequence[Job], policies: Sequence[Arrays], games: int, into: Sequence[np.ndarray]
     ) -> Iterator[float]:
         """Yields the share that is done after each compiled call. The counts go `into` place only at the end."""
-        spare = self.program.lanes - len(jobs)
-        jobs, placed = [*jobs, *jobs[:1] * spare], self.program.place(stack([*policies, *policies[:1] * spare]))
-        runs, counts = self.program.runs([job.experiment for job in jobs], [job.seed for job in jobs]), []
+        rows = [*range(len(jobs)), *[0] * (self.program.lanes - len(jobs))]  # spare lanes repeat the first
+        placed = self.program.place(stack([policies[row] for row in rows]))
+        runs = self.program.runs([jobs[row].experiment for row in rows], [jobs[row].seed for row in rows])
+        counts: Any = 0
         for first in range(0, games, self.lanes):
             numbers = np.arange(first, first + self.lanes, dtype=np.uint32)
             playing, going = self.program.begin_evaluation(runs, numbers, self.max_trees), True
@@ -34,6 +36,6 @@ class Evaluator:
                 if going := (cause == evaluation.GOING).any():
                     self.chunk.adjust()
                 yield (first + score.shape[-1] * evaluation.share_played(score, cause, self.max_trees).mean()) / games
-            counts = [sum(counts, evaluation.count(score, cause))]
-        for place, own in zip(into, counts[0], strict=False):
+            counts += evaluation.count(score, cause)
+        for place, own in zip(into, counts, strict=False):
             place[...] = own

@@ -88,8 +88,10 @@ class Loop:
 
         def play(index: Array, carry: tuple[RunState, Array, Array]) -> tuple[RunState, Array, Array]:
             (before, curve, best), (rounds, point, flush, probe) = carry, (field[index] for field in stretches)
-            closing, start = point == self.experiment.curve_points, (before, ByTick.empty(groups, score))
-            state, counts = repeat(rounds, lambda _, carry: self._round(*carry, closing), start)
+            # Elsewhere, rewards may be costs, and an unfinished game would then pass for the best.
+            closing = (point == self.experiment.curve_points) & self.experiment.on_swingy
+            start = before, ByTick.empty(groups, score)
+            state, counts = repeat(rounds, lambda _, carry: self._round(carry[0], carry[1], closing), start)
             ticks = (state.clock.low - before.clock.low).astype(jnp.int32) * self.experiment.round_ticks
             scores, group = self.env.scores(state.games.env)
             in_play = jnp.stack([jnp.where((group == own) & ~closing, scores, 0).sum() for own in range(groups)])
@@ -120,7 +122,7 @@ class Loop:
             played, (state, counts) = repeat_until(
                 rounds - done,
                 lambda carry: was_active & (arrived(carry[0]) | (carry[0].games.played >= pause_at)),
-                lambda carry: self._round(*carry, jnp.bool(False)),
+                lambda carry: self._round(carry[0], carry[1], jnp.bool(False)),
                 (state, counts),
                 exact=e.pauses,
             )
@@ -132,7 +134,7 @@ class Loop:
             done, state, _ = carry
             return (done < rounds) & any_run(self.active(state)) & ~any_run(state.games.played >= pause_at)
 
-        counts = ByGame.empty(e.curve_points * groups, jnp.zeros(self.width, self.env.score_dtype))
+        counts: Counts = ByGame.empty(e.curve_points * groups, jnp.zeros(self.width, self.env.score_dtype))
         done, state, counts = jax.lax.while_loop(going, to_next_point, (jnp.int32(0), state, counts))
         return state, Report(counts.curve(groups), counts.best.max(), self.active(state), state.healthy, done)
 

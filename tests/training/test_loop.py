@@ -216,3 +216,17 @@ def test_each_preset_learns_from_a_little_of_its_budget(preset, ticks, at_least)
 def test_first_100_beats_the_best_published_mean():
     assert set(PRESETS) == {"tabular", "linear", "dqn", "best", "pixels", "first-100"}
     assert sj.train("first-100", seeds=64, seed=5000).results().mean_score.mean() >= 330
+
+
+def test_where_rewards_are_costs_an_unfinished_game_is_not_the_best():
+    assert sj.train(env="cliff-walk", ticks=50_001, eval_games=1).summary[0]["max_score"] == -13
+
+
+def test_trees_are_counted_when_they_are_passed():
+    """A monkey that doesn't die passes one every 24 ticks, though its game never ends."""
+    hover = {"follow": lambda seen: seen[..., 5] < 120, "gravities": 4, "gap": 380}
+    results = sj.train(hover, ticks=48_000, curve_points=6).results()
+    trees, ticks = (results.training(column)[0].sum(axis=-1) for column in ("trees", "ticks"))
+    assert not results.training("deaths").any()
+    np.testing.assert_allclose(trees, ticks / 24, atol=1.5)
+    assert trees.sum() == results.training("score").sum()

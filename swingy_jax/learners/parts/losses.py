@@ -1,6 +1,7 @@
 """How a network's outputs stand for values, and the loss of missing a target."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -31,8 +32,8 @@ class CrossEntropy(Struct):
     one in a thousand, and no value can grow without bound.
     """
 
-    lowest: Array
-    highest: Array
+    lowest: Any
+    highest: Any
 
     @property
     def _span(self) -> Array:

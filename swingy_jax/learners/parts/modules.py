@@ -114,7 +114,7 @@ class FromNnx:
     def _split(self, key: Array) -> tuple[Any, Any]:
         from flax import nnx
 
-        graph, parameters, others = nnx.split(self.make(rngs=nnx.Rngs(key)), nnx.Param, ...)
+        graph, parameters, *others = nnx.split(self.make(rngs=nnx.Rngs(key)), nnx.Param, ...)
         if jax.tree.leaves(others):
             raise SwingyError("the network may have parameters alone, so no batch norm or dropout")
         return graph, parameters

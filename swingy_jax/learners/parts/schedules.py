@@ -35,7 +35,7 @@ class LinearDecay(Schedule):
         return jnp.minimum(jnp.divide(ctx.progress, self.span), 1)
 
     def __call__(self, ctx: Context) -> Array:
-        return self.final + unfused(jnp.subtract(self.start, self.final) * (1 - self._share(ctx)))
+        return jnp.add(self.final, unfused(jnp.subtract(self.start, self.final) * (1 - self._share(ctx))))
 
 
 class ExponentialDecay(LinearDecay):

@@ -92,4 +92,5 @@ def meaning(setting: str, value: Any, strict: bool) -> Any:
     if setting == "env":
         raise SwingyError(catalog.unknown_name(name) + " (one of your own needs sj.register or --plugin)")
     what = unknown(setting, name, known) if known and name == value else f"unknown {setting} {name!r}"
-    raise SwingyError(f"{what} (one of your own needs sj.register or --plugin)")
+    in_python = "; one in plain Python, --learner FILE" * (setting == "learner")
+    raise SwingyError(f"{what} (one of your own needs sj.register or --plugin{in_python})")
