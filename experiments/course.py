@@ -64,17 +64,18 @@ def speed(folder: Path) -> None:
 
 
 def memory(folder: Path) -> None:
-    for count in (3, 30):
+    for count in (3, 6, 30):
         (files := folder / str(count)).mkdir()
         for number in range(count):
             (files / f"student-{number}.py").write_text(TRIVIAL)
         command = [sys.executable, "-m", "swingy_jax", "grade", str(files), "--out", str(files / "grades")]
-        process, peak, began = psutil.Popen(command, stdout=subprocess.DEVNULL), 0, time.perf_counter()
+        process, total, largest = psutil.Popen(command, stdout=subprocess.DEVNULL), 0, 0
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
-                peak = max(peak, sum(member.memory_info().rss for member in [process, *process.children(True)]))
+                sizes = [member.memory_info().rss for member in [process, *process.children(True)]]
+                total, largest = max(total, sum(sizes)), max(largest, *sizes)
             time.sleep(0.02)
-        print(f"{count} files of 20 seeds: {peak / 1e6:.0f} MB in all processes, {time.perf_counter() - began:.0f} s")
+        print(f"{count} files of 20 seeds: at most {total / 1e6:.0f} MB in all, {largest / 1e6:.0f} MB in one process")
 
 
 if __name__ == "__main__":

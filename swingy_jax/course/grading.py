@@ -71,9 +71,8 @@ def grade(
     files = _submissions(Path(folder))
     board, stems = Leaderboard(terms, len(files), _new_folder(out)), Counter(path.stem.casefold() for path in files)
     names = [path.stem if stems[path.stem.casefold()] == 1 else path.name for path in files]
-    replays = [board.path and board.path.absolute() / "replays" / f"{name}.swingy" for name in names]
     with tempfile.TemporaryDirectory(prefix="swingy-", ignore_cleanup_errors=True) as scratch:
-        tasks = [Task(path, terms, Path(scratch), replay) for path, replay in zip(files, replays, strict=True)]
+        tasks = [Task(path, terms, Path(scratch)) for path in files]
         with showing_progress(progress), progress_bar("grading", "files", total=len(files)) as bar:
             bar.bar_format = "{l_bar}{bar}| {n:.1f} of {total} files [{elapsed}<{remaining}]"
             with closing(Workers(mark, tasks)) as workers:

@@ -7,15 +7,17 @@ from typing import Any
 from urllib.parse import quote
 
 import jinja2
-import numpy as np
 
 from swingy_jax.analysis.statistics import Estimate, mean_of, share_of
-from swingy_jax.analysis.tables import PASS_MARK, number, plain, with_interval
+from swingy_jax.analysis.tables import PASS_MARK, number, percentages, plain, with_interval
 from swingy_jax.core.files import csv_text, write_text
-from swingy_jax.course.marking import OK, Marks, Terms, printable
+from swingy_jax.course.marking import OK, Marks, Terms, printable, replayed
 from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.viewing.live import recording_of
+from swingy_jax.viewing.recordings import write
 
 PASS_GAMES = 100
+_GIF_TICKS = 100
 _ENDS = ("", "_low", "_high")
 _BY_GRAVITY = {gravity: f"mean_score_g{gravity}" for gravity in Rules.gravities}
 _FIGURES = (
@@ -27,10 +29,15 @@ _FIGURES = (
 )
 
 
-def _figures(scores: np.ndarray, gravities: np.ndarray) -> dict[str, Any]:
+def _figures(marks: Marks, max_trees: int) -> dict[str, Any]:
+    if (scores := marks.scores) is None:
+        return dict.fromkeys(_FIGURES)
     passed = int((scores[:, :PASS_GAMES] > PASS_MARK).any(axis=1).sum())
-    at_each = [float(own.mean()) if len(own := scores[gravities == gravity]) else math.nan for gravity in _BY_GRAVITY]
-    values = *mean_of(scores.mean(axis=1)), *at_each, int(scores.max()), passed, *share_of(passed, len(scores))
+    at_each = [
+        float(own.mean()) if len(own := scores[marks.gravities == gravity]) else math.nan for gravity in _BY_GRAVITY
+    ]
+    passes = (passed, *share_of(passed, len(scores))) if max_trees > PASS_MARK else (math.nan,) * 4
+    values = *mean_of(scores.mean(axis=1)), *at_each, int(scores.max()), *passes
     return {name: value if math.isfinite(value) else None for name, value in zip(_FIGURES, values, strict=True)}
 
 
@@ -51,10 +58,9 @@ class Leaderboard:
     def add(self, file: Path, replay_name: str, marks: Marks) -> None:
         """The files are written anew each time, so that an interruption loses no finished row."""
         result: dict[str, Any] = {"rank": None, "name": printable(file.stem), "status": marks.status}
-        scored = marks.scores is not None and marks.gravities is not None
-        result |= _figures(marks.scores, marks.gravities) if scored else dict.fromkeys(_FIGURES)  # type: ignore[arg-type]
+        result |= _figures(marks, self.terms.max_trees)
         result |= {"file": printable(file.name), "class": marks.learner, "note": marks.note}
-        result["replay"] = f"replays/{printable(replay_name)}.swingy" if scored and self.path else None
+        result["replay"] = self._write_replay(printable(replay_name), marks)
         self.results.append(result)
         self.results.sort(key=lambda own: (own["status"] != OK, -(own["mean_score"] or 0), own["file"]))
         means = [own["mean_score"] for own in self.results if own["status"] == OK]
@@ -63,6 +69,15 @@ class Leaderboard:
         if self.path:
             write_text(self.path / "leaderboard.csv", csv_text(self.results))
             write_text(self.path / "leaderboard.html", self._page())
+
+    def _write_replay(self, name: str, marks: Marks) -> str | None:
+        if not (self.path and marks.best_game):
+            return None
+        game = replayed(Rules(max_trees=self.terms.max_trees), *marks.best_game, remember=True)
+        recording, stem = recording_of(game, name), f"replays/{name}"
+        write(recording, self.path / f"{stem}.swingy", replace=True)
+        write(recording, self.path / f"{stem}.gif", max(game.ticks - _GIF_TICKS, 0))
+        return f"{stem}.swingy"
 
     def to_json(self) -> dict[str, Any]:
         terms = self.terms._asdict() | {"seeds": len(self.terms.seeds), "seed": self.terms.seeds[0]}
@@ -85,12 +100,15 @@ class Leaderboard:
         headings = "mean score", *(f"at gravity {gravity}" for gravity in _BY_GRAVITY), "max", "seeds that pass"
         if result["status"] != OK:
             return cells | dict.fromkeys(headings, "")
-        _, low, high = _estimate(result, "pass_share")
+        passes = f"n/a (cap {self.terms.max_trees})"
+        if result["seeds_passed"] is not None:
+            share = percentages(_estimate(result, "pass_share"))
+            passes = f"{result['seeds_passed']} of {len(self.terms.seeds)}: {share}"
         figures = (
             with_interval(_estimate(result, "mean_score")),
             *(number(result[name]) for name in _BY_GRAVITY.values()),
             f"{result['max_score']:,}",
-            f"{result['seeds_passed']} of {len(self.terms.seeds)} ({low:.0%} to {high:.0%})",
+            passes,
         )
         return cells | dict(zip(headings, figures, strict=True))
 

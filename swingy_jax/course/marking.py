@@ -24,7 +24,7 @@ from swingy_jax.envs.swingy.rules import Rules
 
 OK, CRASHED, TIMED_OUT = "ok", "crashed", "timed out"
 STALL_SECONDS = 60
-_POLL_SECONDS, _POLLS_A_CENSUS, _LONGEST_NOTE, _GIF_TICKS = 0.03, 10, 600, 100
+_POLL_SECONDS, _POLLS_A_CENSUS, _LONGEST_NOTE = 0.03, 10, 600
 _PLAYING_SHARE = 0.8  # of a file's progress; the rest is the replay
 
 
@@ -44,7 +44,6 @@ class Task(NamedTuple):
     path: Path
     terms: Terms
     scratch: Path
-    replay: Path | None  # where to write the best game, as .swingy, and beside it as .gif
 
 
 class Marks(NamedTuple):
@@ -53,6 +52,7 @@ class Marks(NamedTuple):
     learner: str
     scores: np.ndarray | None = None  # [seeds, games]
     gravities: np.ndarray | None = None
+    best_game: tuple[bytes, int, int] | None = None  # its actions, seed and number
 
 
 def printable(text: str) -> str:
@@ -118,7 +118,7 @@ def _watch(process: psutil.Popen, actions: BinaryIO, terms: Terms, progress: Any
         process.wait()
 
 
-def replayed(actions: bytes, rules: Rules, seed: int, number: int, remember: bool = False) -> PythonGame:
+def replayed(rules: Rules, actions: bytes, seed: int, number: int, remember: bool = False) -> PythonGame:
     """The game that these actions give. If they run out, the monkey swings until it dies."""
     game, jump = PythonGame(rules, SeededLuck(seed, number), remember), ord("1")
     game.plant()
@@ -140,24 +140,14 @@ def _score(task: Task, actions: BinaryIO, learner: str, progress: Any) -> Marks:
     played, differing, best = np.zeros((terms.total_games, 2), np.int32), 0, (-1, b"", 0, 0)
     lines = _lines(actions, 2 * rules.max_steps_in_episode)
     for row, (seed, number) in enumerate(itertools.product(terms.seeds, range(terms.games))):
-        game = replayed(line := next(lines), rules, seed, number)
+        game = replayed(rules, line := next(lines), seed, number)
         played[row] = game.game.score, game.game.gravity
         differing += game.ticks != len(line)
         best = (game.game.score, line, seed, number) if game.game.score > best[0] else best
         progress[0] = _PLAYING_SHARE + (1 - _PLAYING_SHARE) * row / len(played)
-    if task.replay:
-        _write_replay(replayed(best[1], rules, *best[2:], remember=True), printable(task.path.stem), task.replay)
     note = f"it changed the game: {differing:,} of its games ended otherwise in the replay" * bool(differing)
-    return Marks(OK, note, learner, *played.T.reshape(2, len(terms.seeds), terms.games))
-
-
-def _write_replay(game: PythonGame, label: str, path: Path) -> None:
-    from swingy_jax.viewing.live import recording_of  # pygame takes a while to import
-    from swingy_jax.viewing.recordings import write
-
-    recording = recording_of(game, label)
-    write(recording, path)
-    write(recording, path.with_suffix(".gif"), max(game.ticks - _GIF_TICKS, 0))
+    scores, gravities = played.T.reshape(2, len(terms.seeds), terms.games)
+    return Marks(OK, note, learner, scores, gravities, best[1:])
 
 
 def mark(task: Task, progress: Any) -> Marks:

@@ -117,7 +117,9 @@ def test_grading_in_memory_writes_nothing_and_bad_requests_are_refused():
     for options, cause in ({"out": "."}, "not empty"), ({"seeds": 0}, "seeds must"), ({"timeout": -1}, "timeout must"):
         with pytest.raises(sj.SwingyError, match=cause):
             sj.grade(".", **options)
-    assert "ada   Learner  ok" in str(sj.grade(".", games=1, seeds=1))
+    printed = str(sj.grade(".", games=1, seeds=1, max_trees=50))
+    assert "ada   Learner  ok" in printed
+    assert "n/a (cap 50)" in printed
     assert list(Path().iterdir()) == [Path("ada.py")]
 
 
