@@ -14,6 +14,10 @@ import pytest
 from PIL import ImageGrab
 
 from helpers import DATA, SWINGY
+from swingy_jax.core.errors import SwingyError
+from swingy_jax.envs.swingy.python_game import PythonGame
+from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.viewing.play import _keep
 from swingy_render.painter import picture
 from swingy_render.recording import Recording, load
 from swingy_render.scene import Film
@@ -56,6 +60,16 @@ def test_keys_jump_to_mistakes_and_to_the_tick_that_lost_the_game():
         visited.append(viewer.time)
     assert visited == [10, 40, 96, 96, 40, 10, 10, 96]
     assert viewer.paused
+
+
+def test_a_persons_game_is_kept_when_its_file_has_been_taken_meanwhile():
+    game = PythonGame(Rules(), np.random.default_rng(0), remember=True)
+    game.plant()
+    game.step(True)
+    Path("best.swingy").write_text("another's")
+    with pytest.raises(SwingyError, match=r"is in game-1\.swingy instead"):
+        _keep(game, Path("best.swingy"))
+    assert (Path("best.swingy").read_text(), load("game-1.swingy").ticks) == ("another's", 1)
 
 
 class Screen:
