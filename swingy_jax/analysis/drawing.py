@@ -96,8 +96,9 @@ def _plain_number(value: float, _: int) -> str:
 def spans_much(values: np.ndarray, optimum: float | None = None) -> bool:
     """Whether a linear axis would flatten some of the values."""
     values = values[np.isfinite(values)]
-    top = optimum if optimum is not None and _in_sight(values, optimum) else 0
-    return bool(values.max(initial=top) > 30 * max(values.min(initial=np.inf), values.max(initial=0) / 1e3, 1e-12))
+    low, high = values.min(initial=np.inf), values.max(initial=0)
+    dwarfed = optimum is not None and _in_sight(values, optimum) and optimum > 5 * high
+    return bool(dwarfed or high > 30 * max(low, high / 1e3, 1e-12))
 
 
 def _in_sight(values: np.ndarray, optimum: float) -> bool:
@@ -126,8 +127,10 @@ def finish_scale(
             axis.set_minor_locator(LogLocator(subs=(2, 5)) if least <= low and high <= 100 * low else NullLocator())
         elif low >= 0:
             set_limits(0, high * 1.08)
-        elif sizes.max() > 30 * (usual := np.quantile(sizes, 0.75)) or sizes.max() > 1e4 * sizes.min() > 1e4:
-            set_scale("symlog", linthresh=10 ** np.ceil(np.log10(min(usual, 10 * sizes.min()))))
+        elif (high < 0 and -low > 8 * np.median(sizes)) or sizes.max() > 1000 * np.quantile(sizes, 0.25) > 1000:
+            linear = 10 ** np.floor(np.log10(max(sizes.min(), 0.1)))
+            set_scale("symlog", linthresh=linear, linscale=0.5)
+            set_limits(low * 1.2, high * 1.2 if high > 0 else high / 1.2)
             axis.set_major_formatter(_plain_number)
     if optimum is None:
         return title

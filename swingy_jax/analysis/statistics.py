@@ -144,15 +144,32 @@ def chance_to_beat(first: np.ndarray, second: np.ndarray) -> Estimate:
     )
 
 
+def _welch_chance(first: np.ndarray, second: np.ndarray) -> float:
+    """The one-sided p-value of Welch's t-test, on logarithms if all the values are positive."""
+    if second.min() > 0:
+        first, second = np.log(first), np.log(second)
+    variances = [float(values.var(ddof=1)) / len(values) for values in (first, second)]
+    if not sum(variances):
+        return 1.0
+    freedom = sum(variances) ** 2 / (variances[0] ** 2 / (len(first) - 1) + variances[1] ** 2 / (len(second) - 1))
+    return float(special.stdtr(freedom, (second.mean() - first.mean()) / math.sqrt(sum(variances))))
+
+
 def clearly_beats(first: np.ndarray, second: np.ndarray, compared: int) -> bool:
     """Mann and Whitney's test, so strict that among `compared` equal variants any pair passes only once in 20 times.
 
     All pairs count, and not only those with the best, because the best is picked after seeing the results.
+    With few seeds no order of them can pass. If every one of `first` is ahead, it then matters by how much.
     """
     if min(len(first), len(second)) < ENOUGH_SEEDS:
         return False
-    total = len(first) + len(second)
-    ties = np.unique(np.r_[first, second], return_counts=True)[1].astype(float)
+    total, level = len(first) + len(second), 2 * TAIL / (compared * (compared - 1))
+    both = np.r_[first, second]
+    ties = np.unique(both, return_counts=True)[1].astype(float)
     variance = (total + 1 - (ties**3 - ties).sum() / (total * (total - 1))) / (12 * len(first) * len(second))
     lead = beaten(first, np.sort(second)) - 0.5 - 0.5 / (len(first) * len(second))
-    return bool(lead > math.sqrt(max(variance, 0)) * special.ndtri(1 - 2 * TAIL / (compared * (compared - 1))))
+    if lead > math.sqrt(max(variance, 0)) * special.ndtri(1 - level):
+        return True
+    # Seeds that either succeed or fail fall apart by chance, and would fool the t-test, unless that order is rare.
+    apart = first.min() > second.max() and math.comb(total, len(first)) > 1 / (2 * level)
+    return bool(apart and np.isfinite(both).all() and _welch_chance(first, second) < level)

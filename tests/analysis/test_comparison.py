@@ -10,6 +10,7 @@ import swingy_jax as sj
 from swingy_jax.analysis import figures, tables
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.digest import digest
+from swingy_jax.analysis.statistics import clearly_beats
 from swingy_jax.analysis.verdict import answer, tiers, warnings_of
 from swingy_jax.studies.config import load_study
 from swingy_jax.studies.results import Results
@@ -73,6 +74,12 @@ def test_among_many_equal_variants_none_is_said_to_trail():
         comparison = compared({f"v{n}": {"trees": random.exponential(1e4, SEEDS)} for n in range(16)})
         wrong += bool(tiers(comparison, comparison.entries, comparison.finals[0])[2])
     assert wrong <= 3
+
+
+def test_a_wide_gap_is_told_even_from_a_few_seeds():
+    assert clearly_beats(8 * NOISE[:6], 3 * NOISE[:6], compared=9)
+    assert not clearly_beats(np.arange(7.0, 13), np.arange(1.0, 7), compared=9)
+    assert not clearly_beats(8 * NOISE[:5], 3 * NOISE[:5], compared=30)
 
 
 def test_diverged_seeds_count_as_the_worst():
