@@ -23,6 +23,7 @@ PUBLISHED = {
 }
 PUBLISHED |= {"table2-row5": 9.18, "table1-row2": 0.04, "table1-row3": 0.03, "table1-row4": 0.51, "table1-row5": 0.01}
 PUBLISHED |= {"table1-row6": 0.98, "table1-row7": 0.02}
+PUBLISHED_MAXIMA = dict(zip(PUBLISHED, (69, 293, 46, 931, 1389, 296, 18, 2, 24, 2, 36, 1), strict=True))
 FIGURES = {
     "Figure 1: the best of each kind": {"table": "table2-row4", "linear": "table1-row2", "deep": "table1-row6"},
     "Figure 2: the table's step size": {"α = 0.1": "table2-row3", "α = 0.3": "table2-row4", "α = 0.4": "table2-row5"},
@@ -37,6 +38,8 @@ def published_among_seeds(results):
         error = means.std(ddof=1) / len(means) ** 0.5
         print(f"{name}: {means.mean():.3g} ± {error:.2g}, sd {means.std(ddof=1):.3g}", end="; ")
         print(f"the published {published} is above {np.mean(means < published):.0%} of {len(means)} seeds")
+        best = PUBLISHED_MAXIMA[name]
+        print(f"  the published maximum, {best}, is above {np.mean(results[name].best < best):.0%} of them")
         axes.plot(
             means, row + np.random.default_rng(0).uniform(-0.3, 0.3, len(means)), ".", color=COLOURS[0], alpha=0.4
         )

@@ -127,8 +127,11 @@ def centres_of_counts(trees: np.ndarray, deaths: np.ndarray) -> dict[str, Estima
     # Noise moves seeds in and out of the middle half, which shifts its mean by less than their standard error.
     error = np.sqrt(1 / np.maximum(trees, 1) + 1 / np.maximum(deaths, 1))
     lower, upper = trees / (deaths + 1) * np.exp(-error), figures * np.exp(error)
+    median = median_trees_per_death(trees, deaths)
+    if len(trees) == 1 and deaths[0]:  # its interval is over its own games, and says nothing of other seeds
+        median = Estimate(median.value)
     return {
         "mean": between(mean, mean_of(trees / (deaths + 1)), mean),
-        "median": median_trees_per_death(trees, deaths),
+        "median": median,
         "iqm": between(*map(interquartile_mean_of, (figures, lower, upper))),
     }

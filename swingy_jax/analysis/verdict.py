@@ -73,7 +73,7 @@ def _sentence(comparison: Comparison, rivals: Sequence[Entry], measure: Measure,
         return f"{where}, {_listed([best])} has {figure}."
     if not behind:
         leader = f"the best, {_listed([best])}, which has {figure}"
-        return f"{where}, these seeds can't tell any of the {len(rivals)} variants from {leader}."
+        return f"{where}, these seeds can't tell any other variant from {leader}."
     close = f"; {_listed(level)} can't be told from it" if level else ""
     rest = f"{_listed(behind)} trails" if len(behind) == 1 else f"the other {len(behind)} trail"
     return (
