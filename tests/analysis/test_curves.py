@@ -6,7 +6,7 @@ from PIL import Image
 
 import swingy_jax as sj
 from helpers import fixed_rule
-from swingy_jax.analysis import curves
+from swingy_jax.analysis import comparison, curves
 from swingy_jax.analysis.entries import entries_of
 from swingy_jax.analysis.reporting import curve_png
 
@@ -24,9 +24,14 @@ class Unchanging(sj.Learner):
         return state, {"Mean reward": step.reward.mean()}
 
 
+@pytest.fixture(autouse=True)
+def no_wait_for_the_optimum(monkeypatch):
+    monkeypatch.setattr(comparison, "UNASKED_SOLVE_SECONDS", 0)
+
+
 @pytest.fixture(scope="module")
 def unchanging():
-    """1,024 games start together, and each lasts only a few times as long as the run."""
+    """1,024 games start together, and the run lasts only a few times as long as one of them."""
     settings = {"ticks": 1.5e6, "parallel_games": 1024, "max_trees": CAP, "evaluations": 3, "eval_max_trees": 1000}
     return sj.train(learner=Unchanging(), gravities=[2], seeds=8, **settings)
 
@@ -38,7 +43,7 @@ def truth():
 
 @pytest.fixture(scope="module")
 def two_budgets():
-    return sj.sweep("first-100", grid={"games": [20, 400]}, max_trees=50, seeds=32)
+    return sj.sweep("first-100", grid={"games": [20, 200]}, max_trees=50, seeds=32)
 
 
 @pytest.mark.parametrize("metric", [curves.TRAINING_RATE, curves.TRAINING_SCORE, curves.GREEDY])
@@ -65,7 +70,7 @@ def test_the_table_has_the_summary_and_the_settings_that_vary(two_budgets):
     assert table.drop(columns=["games_setting", "curve_points"], errors="ignore").columns.tolist() == list(
         two_budgets.summary[0]
     )
-    assert table.games_setting.tolist() == [20] * 32 + [400] * 32
+    assert table.games_setting.tolist() == [20] * 32 + [200] * 32
     assert table.mean_score.tolist() == [row["mean_score"] for row in two_budgets.summary]
 
 

@@ -1,4 +1,5 @@
 import json
+import math
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 import swingy_jax as sj
 from helpers import fixed_rule, random_mdp
 from swingy_jax.core import waiting
+from swingy_jax.solver import quick_best_score
 from swingy_jax.training import evaluation
 
 
@@ -30,6 +32,7 @@ def test_by_hand_for_a_monkey_that_only_swings():
 
 def test_every_game_counts_however_many_are_played_at_once(monkeypatch):
     """Taking the first games to finish would make the figure depend on the batch."""
+    quick_best_score(1, sj.Rules(), math.inf)  # or a busy machine would give it to only one of the evaluations
     wide = sj.evaluate(fixed_rule, games=300, max_trees=200)
     monkeypatch.setattr(evaluation, "evaluation_lanes", lambda runs, games: 7)
     assert sj.evaluate(fixed_rule, games=300, max_trees=200) == wide
