@@ -47,7 +47,7 @@ def _finals(comparison: Comparison, entry: Entry) -> list[str]:
             continue
         spread = range_of(entry.values(measure)[~entry.everything.diverged], entry.ceiling(measure))
         spread = f"{'from' if ' to ' in spread else 'each with'} {spread}"
-        lines.append(f"{measure.title}: median {figure}; {seeds} seeds, {spread}{optimum}")
+        lines.append(f"{measure.title}: median {figure}; {seeds:,} seeds, {spread}{optimum}")
     return lines
 
 

@@ -46,7 +46,9 @@ def with_interval(estimate: Estimate) -> str:
 
 
 def percentages(estimate: Estimate) -> str:
-    return "{:.0%} ({:.0%} to {:.0%})".format(*estimate)
+    """Only all is 100%, and only none is 0%."""
+    texts = ("over 99%" if 0.99 < x < 1 else "under 1%" if 0 < x < 0.01 else f"{x:.0%}" for x in estimate)
+    return "{} ({} to {})".format(*texts)
 
 
 def headline(comparison: Comparison, entry: Entry, measure: Measure) -> str:
@@ -158,7 +160,7 @@ def passed(entry: Entry) -> str:
     if entry.settings.max_trees <= PASS_MARK:
         return f"n/a (cap {entry.settings.max_trees})"
     count, total = int((best_games(entry) > PASS_MARK).sum()), len(entry.everything.seed)
-    return f"{count} of {total}" + f": {percentages(share_of(count, total))}" * (total >= ENOUGH_SEEDS)
+    return f"{count:,} of {total:,}" + f": {percentages(share_of(count, total))}" * (total >= ENOUGH_SEEDS)
 
 
 def homework(comparison: Comparison) -> Table:

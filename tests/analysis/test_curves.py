@@ -59,10 +59,13 @@ def test_a_policy_that_never_changes_draws_level_lines_at_its_true_score(unchang
 
 
 def test_one_learner_is_drawn_alike_under_any_budget_in_games(two_budgets):
+    games = two_budgets.curves("training_score").query("game <= 20").groupby("games")
+    short, long = (own[["seed", "game", "tick", "value"]].to_numpy() for _, own in games)
+    np.testing.assert_array_equal(short, long)
     short, long = (curves.line(entry, curves.TRAINING_SCORE, 4, "ticks") for entry in entries_of([two_budgets]))
-    both = (short.x >= long.x[1]) & (short.value > 0)
-    assert both.sum() >= 5
-    np.testing.assert_allclose(np.interp(short.x, long.x, long.value)[both], short.value[both], rtol=0.25)
+    assert (short.x[0], short.value[0]) == (long.x[0], long.value[0])
+    later = short.x > short.x[-1] / 4  # before that, a point of two games differs from those of each
+    np.testing.assert_allclose(np.interp(short.x, long.x, long.value)[later], short.value[later], rtol=0.15)
 
 
 def test_the_table_has_the_summary_and_the_settings_that_vary(two_budgets):
@@ -72,6 +75,13 @@ def test_the_table_has_the_summary_and_the_settings_that_vary(two_budgets):
     )
     assert table.games_setting.tolist() == [20] * 32 + [200] * 32
     assert table.mean_score.tolist() == [row["mean_score"] for row in two_budgets.summary]
+
+
+def test_the_homeworks_plot_has_each_game_of_a_lone_seed_and_the_pass_mark():
+    run = sj.train("first-100", max_trees=50)
+    _, dots, mark = run.plot("score_by_game").axes[0].lines
+    np.testing.assert_array_equal(dots.get_ydata(), run.results().training("score")[0, :100].sum(axis=-1))
+    assert mark.get_ydata() == [50, 50]
 
 
 def test_curves_add_up_to_the_games_played(small_run):
