@@ -10,6 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,7 @@ def _deaf_children() -> Iterator[None]:
     """A process started in here doesn't hear Ctrl-C, even before it can say to ignore it."""
     with contextlib.ExitStack() as stack:
         if sys.platform != "win32":
+            resource_tracker.ensure_running()  # starting it later would unblock the signal
             before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
             stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
         yield
