@@ -89,11 +89,11 @@ class _Chart:
             if not (name := curves.own_name(entry, metric)):
                 continue
             if (look := self.looks.get(entry)) is None:
-                line = curves.line(entry, name, gravity, self.unit, most=12, interval=False)
+                line = curves.line(entry, name, gravity, self.unit, most=8, interval=False)
                 self._draw(axes, line, zorder=1, marker="." * (len(line.x) == 1), **_MARKS[_OTHERS])
                 self.marks.add(_OTHERS)
             else:
-                line = curves.line(entry, name, gravity, self.unit, 60 if self.banded else 25, self.banded)
+                line = curves.line(entry, name, gravity, self.unit, 100 if self.banded else 25, self.banded)
                 self._draw(axes, line, linewidth=1.4, **look)
                 if self.banded:
                     self._interval(axes, line, look["color"], bars=False)
@@ -104,7 +104,7 @@ class _Chart:
 
     def add_greedy(self, axes: Any, gravity: int | None, entries: Sequence[Entry]) -> None:
         for entry in filter(self.looks.__contains__, entries):
-            line = curves.line(entry, curves.own_name(entry, GREEDY) or "", gravity, self.unit, interval=self.banded)
+            line = curves.line(entry, curves.own_name(entry, GREEDY) or "", gravity, self.unit, 100, self.banded)
             self._draw(axes, line, color=self.looks[entry]["color"], markersize=5, zorder=3, **_MARKS[_GREEDY_MARK])
             if self.banded:
                 self._interval(axes, line, self.looks[entry]["color"], bars=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from swingy_jax.analysis.entries import Entry, take
 from swingy_jax.analysis.median import MANY_DEATHS, median_trees_per_death
-from swingy_jax.analysis.statistics import Estimate, band
+from swingy_jax.analysis.statistics import band
 from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.envs.swingy.rules import MIN_SPACING
 from swingy_jax.studies.results import Results, ratio
@@ -215,10 +215,10 @@ def line(entry: Entry, metric: str, gravity: int | None, unit: str, most: int = 
         return Line(*np.empty((4, 0)))
     own = series(entry, metric, gravity, np.flatnonzero(~lost) if lost.any() else None, most)
     if metric in (GREEDY, GREEDY_RETURN):
-        estimates: list[Estimate] = [
-            entry.greedy(gravity, occasion, interval) for occasion in range(own.value.shape[1])
-        ]
-        return _line(own, unit, np.array(estimates))
+        estimates, occasions = np.full((own.value.shape[1], 3), np.nan), own.value.shape[1]
+        for occasion in range(occasions - 1, -1, -math.ceil(occasions / most)):
+            estimates[occasion] = entry.greedy(gravity, occasion, interval)
+        return _line(own, unit, estimates)
     if metric == TRAINING_SCORE:
         return _line(own, unit, np.transpose(band(own.value, failures=True)))
     return _through(own, unit, interval)

@@ -92,9 +92,10 @@ def median_trees_per_death(trees: np.ndarray, deaths: np.ndarray, interval: bool
     middle = order[[(len(order) - 1) // 2, len(order) // 2]]
     plain = float(figures[middle].mean())
     settled = plain == 0 or deaths[middle].min() >= MANY_DEATHS
-    if math.isinf(plain) and len(trees) < ENOUGH_SEEDS:
+    interval = interval and len(trees) >= ENOUGH_SEEDS
+    if math.isinf(plain) and not interval:
         return Estimate(plain, np.mean([trees_over_deaths(trees[row], deaths[row]).low for row in middle]), plain)
-    if len(trees) < ENOUGH_SEEDS or not (interval or math.isinf(plain)):
+    if not interval:
         return Estimate(plain if settled else _Mixture(trees, deaths).median())
     mixture = _Mixture(trees, deaths)
     low, high = mixture.interval()

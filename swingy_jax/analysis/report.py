@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from swingy_jax.analysis import curve_figures, curves, drawing, figures, tables
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.statistics import Estimate
-from swingy_jax.analysis.verdict import answer, warnings_of
+from swingy_jax.analysis.verdict import answer, too_many_to_name, warnings_of
 from swingy_jax.core.files import csv_text
 from swingy_jax.core.waiting import progress_bar
 
@@ -96,6 +96,7 @@ def build_report(comparison: Comparison) -> tuple[bytes, dict[str, bytes]]:
         most_banded=curve_figures.MOST_BANDED,
         pass_mark=tables.PASS_MARK,
         answer=answer(comparison),
+        close_to_best=too_many_to_name(comparison),
         warnings=warnings_of(comparison),
         images=images,
         metrics=metrics,

@@ -114,7 +114,7 @@ def _with_games(comparison: Comparison, table: Table, entries: Sequence[Entry]) 
     if all(part in entry.name for entry in entries for part in games[entry].split(", ")):
         return table
     return [
-        [row[0], game, *row[1:]] for row, game in zip(table, ["game", *map(games.__getitem__, entries)], strict=True)
+        [row[0], game, *row[1:]] for row, game in zip(table, ["rules", *map(games.__getitem__, entries)], strict=True)
     ]
 
 

@@ -81,15 +81,30 @@ def _sentence(comparison: Comparison, rivals: Sequence[Entry], measure: Measure,
     )
 
 
-def answer(comparison: Comparison) -> list[str]:
-    """A sentence for each gravity. Under budgets in games, which are the course's, one more for the training score."""
-    sentences = [
-        _sentence(comparison, rivals, measure, game)
+def _contests(comparison: Comparison) -> list[tuple[list[Entry], Measure, str]]:
+    """One for each gravity. Under budgets in games, which are the course's, one more for the training score."""
+    return [
+        (rivals, measure, game)
         for measure in [*comparison.finals, *(comparison.overall if comparison.by_game else ())]
         for game, rivals in comparison.games(measure).items()
         if len(rivals) > 1 or len(comparison.entries) == 1
     ]
-    return sentences if len(sentences) <= _MOST_SAID else [*sentences[:_MOST_SAID], "The table has the rest."]
+
+
+def answer(comparison: Comparison) -> list[str]:
+    contests = _contests(comparison)
+    sentences = [_sentence(comparison, *contest) for contest in contests[:_MOST_SAID]]
+    return sentences + ["The table has the rest."] * (len(contests) > _MOST_SAID)
+
+
+def too_many_to_name(comparison: Comparison) -> dict[str, list[str]]:
+    """The variants that can't be told from the best, wherever `answer` only counts some of them."""
+    found = {}
+    for rivals, measure, game in _contests(comparison):
+        _, level, behind = tiers(comparison, rivals, measure)
+        if behind and len(level) > _MOST_NAMED:
+            found[measure.title + f", with {game}" * bool(game)] = [entry.name for entry in level]
+    return found
 
 
 def divergences(comparison: Comparison) -> list[str]:

@@ -11,7 +11,7 @@ from swingy_jax.analysis import figures, tables
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.digest import digest
 from swingy_jax.analysis.statistics import clearly_beats
-from swingy_jax.analysis.verdict import answer, tiers, warnings_of
+from swingy_jax.analysis.verdict import answer, tiers, too_many_to_name, warnings_of
 from swingy_jax.studies.config import load_study
 from swingy_jax.studies.results import Results
 from swingy_jax.studies.run import StoredRun
@@ -66,6 +66,14 @@ def test_the_answer_names_the_best_its_equals_and_how_far_the_rest_trail():
     (sentence,) = answer(compared({name: {"trees": trees * NOISE} for name, trees in figures.items()}))
     assert sentence.startswith('At gravity 1, "best" is best, with 10 (')
     assert sentence.endswith('; "close" can\'t be told from it; the other 2 trail by 25% to 50%.')
+
+
+def test_equals_too_many_for_a_sentence_are_listed_apart():
+    comparison = compared(
+        {f"v{n}": {"trees": (10_000 - n) * NOISE} for n in range(7)} | {"poor": {"trees": 10 * NOISE}}
+    )
+    assert "and 3 more can't be told from it" in answer(comparison)[0]
+    assert list(too_many_to_name(comparison).values()) == [[f"v{n}" for n in range(1, 7)]]
 
 
 def test_among_many_equal_variants_none_is_said_to_trail():
