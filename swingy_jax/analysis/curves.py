@@ -134,13 +134,15 @@ def _training(results: Results, metric: str, gravity: int | None, most: int, eac
         played, change = np.diff(ticks[:, edges]) > 0, np.diff(totals[:, edges])
         return np.where(played, change, np.nan)
 
+    trees, died = during(_totals(results, "trees", gravity)), during(deaths)
+    trees[trees + died == 0] = np.nan  # one long game can keep a seed from the other gravity
     if metric == TRAINING_RATE:
-        value = during(_totals(results, "trees", gravity))
+        value = trees
     elif settings.on_swingy and not settings.games:
-        value = _expected_score(during(_totals(results, "trees", gravity)), during(deaths), settings.max_trees)
+        value = _expected_score(trees, died, settings.max_trees)
     else:
         value = ratio(during(_totals(results, "score", gravity)), during(games))
-    counted = during(deaths) if metric == TRAINING_RATE else None
+    counted = died if metric == TRAINING_RATE else None
     return Series(ticks[:, edges[1:]], all_games[:, edges[1:]], value, counted, spans=True)
 
 

@@ -53,11 +53,13 @@ def _finals(comparison: Comparison, entry: Entry) -> list[str]:
 
 def _training(comparison: Comparison, entry: Entry) -> list[str]:
     results, settings = entry.results, entry.settings
-    spent = f"Training: {results.ticks.sum():,.0f} ticks in {results.training('games').sum():,.0f}"
+    games = int(results.training("games").sum())
+    unit = ("game" if settings.on_swingy else "episode") + "s" * (games != 1)
+    spent = f"Training: {results.ticks.sum():,.0f} ticks in {games:,} {unit}"
     mean = tables.headline(comparison, entry, comparison.overall[0])
     if not settings.on_swingy:
-        return [f"{spent} episodes; mean return {mean}"]
-    lines = [f"{spent} games, capped at {settings.max_trees:,}; mean score {mean}"]
+        return [f"{spent}; mean return {mean}"]
+    lines = [f"{spent}, capped at {settings.max_trees:,}; mean score {mean}"]
     if settings.games:
         best = tables.best_games(entry)
         seeds = f" for the median seed; seeds that pass {tables.PASS_MARK}: {tables.passed(entry)}" * (len(best) > 1)

@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, NullLocator, SymmetricalLogLocator
 
 from swingy_jax.analysis.tables import number
 
@@ -132,6 +132,9 @@ def finish_scale(
             set_scale("symlog", linthresh=linear, linscale=0.5)
             set_limits(low * 1.2, high * 1.2 if high > 0 else high / 1.2)
             axis.set_major_formatter(_plain_number)
+            if 300 * high < low:
+                axis.set_minor_locator(SymmetricalLogLocator(subs=(2, 5), linthresh=linear, base=10))
+                axis.set_minor_formatter(_plain_number)
     if optimum is None:
         return title
     remark = f"optimum {number(optimum)}, {'dashed' if shown else 'off the chart'}"

@@ -1,3 +1,4 @@
+import dataclasses
 import io
 
 import numpy as np
@@ -7,7 +8,7 @@ from PIL import Image
 import swingy_jax as sj
 from helpers import fixed_rule
 from swingy_jax.analysis import comparison, curves
-from swingy_jax.analysis.entries import entries_of
+from swingy_jax.analysis.entries import Entry, entries_of
 from swingy_jax.analysis.reporting import curve_png
 
 CAP = 30
@@ -56,6 +57,17 @@ def test_a_policy_that_never_changes_draws_level_lines_at_its_true_score(unchang
     assert np.mean(drawn) == pytest.approx(truth, rel=0.06)
     each = unchanging.curves(metric).groupby("tick").value.median()
     np.testing.assert_allclose(each, truth, rtol=0.25)
+
+
+def test_a_gravity_that_a_seed_never_played_has_no_figure(small_run):
+    results = small_run.results()
+    curve = results.curve.copy()
+    curve[:, :, 0] = 0
+    entry = Entry("heavy", dataclasses.replace(results, curve=curve))
+    assert [bool(len(curves.line(entry, curves.TRAINING_RATE, gravity, "ticks").x)) for gravity in (1, 4)] == [
+        False,
+        True,
+    ]
 
 
 def test_one_learner_is_drawn_alike_under_any_budget_in_games(two_budgets):
