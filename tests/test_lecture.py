@@ -35,12 +35,14 @@ assert single > 2 * double > 10
 """
 
 
-def test_the_notebook_gives_the_lectures_numbers_and_each_study_shows_its_claim():
-    """At a tenth of its size. The two studies of networks show nothing that soon, so here they need only run."""
+def test_the_notebook_gives_the_lectures_numbers_and_each_study_shows_its_claim(monkeypatch):
+    """At a tenth of its size. Networks show nothing that soon, so of their two studies one need only run."""
+    monkeypatch.setenv("XLA_FLAGS", "--xla_backend_optimization_level=0")  # most of the time is compiling
     notebook = nbformat.read(FOLDER / "lecture.ipynb", as_version=4)
     (size,) = (cell for cell in notebook.cells if cell.source == "SIZE = 1.0")
     size.source = "SIZE = 0.1"
-    notebook.cells.append(nbformat.v4.new_code_cell(CHECKS))
+    assert "fixed_target" in notebook.cells[-1].source
+    notebook.cells[-1] = nbformat.v4.new_code_cell(CHECKS)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": FOLDER}}).execute()
     pictures = [out for cell in notebook.cells for out in cell.get("outputs", ()) if "image/png" in out.get("data", ())]
-    assert len(pictures) >= 7
+    assert len(pictures) == 7

@@ -1,4 +1,4 @@
-"""A fixed target matters on Mountain Car, where every tick costs 1 until the goal is found. This needs gymnax."""
+"""A network alone fails on Mountain Car, where every tick costs 1 until the goal is found. This needs gymnax."""
 
 from ablation import ablate, draw_scores
 from slides import main
@@ -11,7 +11,7 @@ def study(ticks=160_000, seeds=6):
 
 
 def draw(scores):
-    return draw_scores(scores, "On Mountain Car, the fixed target is what matters", "return in training")
+    return draw_scores(scores, "On Mountain Car, a network needs a fixed target or replay", "return in training")
 
 
 if __name__ == "__main__":
