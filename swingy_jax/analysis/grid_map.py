@@ -26,7 +26,7 @@ def grid_map(policy: Policy, title: str = "") -> Figure:
     mdp: MDP = policy.env.mdp  # type: ignore[union-attr]
     rows, columns = len(mdp.grid), len(mdp.grid[0])
     side = min(9 / columns, 6 / rows, 1.2)
-    figure = Figure(figsize=(max(side * columns, 4) + 1.3, max(side * rows, 1.4) + 0.8), layout="compressed")
+    figure = Figure(figsize=(max(side * columns, 4) + 1.8, max(side * rows, 1.4) + 0.8), layout="compressed")
     axes = figure.subplots()
     actions, values = actions_and_values(mdp, policy)
     image = draw_grid(axes, mdp, actions, values, side)

@@ -61,11 +61,13 @@ def make_env(
             return gymnax.from_name(own, given, max_ticks)
         if library == "gymnasium":
             mdp = toy_text.from_name(own, given)
+            suggested = toy_text.suggested(mdp)
         else:
             make, suggested = WORLDS[name]
             mdp = _world(name, parameters.checked(name, given, parameters.defaults_of(make)))
     elif isinstance(env, MDP | gymnasium.Env | gymnasium.vector.VectorEnv):
         mdp = env if isinstance(env, MDP) else toy_text.from_env(env)
+        suggested = {} if mdp is env else toy_text.suggested(mdp)
         parameters.checked("an environment that is already built", given, {})
     else:
         return gymnax.from_env(env, given, max_ticks)

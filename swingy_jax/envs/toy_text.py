@@ -67,6 +67,12 @@ def from_env(env: Any) -> MDP:
     return MDP.from_table(inner.P, _start(inner, name), max_ticks=limit, name=name, **_picture(inner))
 
 
+def suggested(mdp: MDP) -> dict[str, float]:
+    """Where nothing costs, values that start at 0 stay tied, and a learner repeats its first action. So start high."""
+    rewards = mdp.outcomes.reward
+    return {"initial_value": float(rewards.max())} if rewards.min() >= 0 else {}
+
+
 def _start(env: Any, name: str) -> Any:
     if hasattr(env, "initial_state_distrib"):
         return env.initial_state_distrib

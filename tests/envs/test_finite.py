@@ -11,7 +11,6 @@ from helpers import python
 from swingy_jax.analysis.grid_map import grid_map
 from swingy_jax.core.rng import Rng
 from swingy_jax.envs.catalog import canonical_name, make_env
-from swingy_jax.envs.mdp import MDP
 from swingy_jax.solver.finite import exact_return
 
 TABLES = [canonical_name(f"gymnasium:{name}") for name in ("FrozenLake8x8", "Taxi", "CliffWalkingSlippery")]
@@ -31,7 +30,7 @@ def test_outcomes_and_starts_are_drawn_with_their_probabilities():
     transitions /= transitions.sum(axis=-1, keepdims=True)
     rewards, start, games = random.normal(size=(6, 2, 6)), [0.5, 0, 0.3, 0.2, 0, 0], 400_000
     states, actions = np.arange(games) % 5, np.arange(games) % 2
-    starts, step = jax.device_get(one_tick(make_env(MDP(transitions, rewards, start, [5])), states, actions))
+    starts, step = jax.device_get(one_tick(make_env(sj.MDP(transitions, rewards, start, [5])), states, actions))
     after, counts = step.final_observation[:, 0].astype(int), np.zeros((5, 2, 6))
     np.add.at(counts, (states, actions, after), 10 / games)
     np.testing.assert_allclose(counts, transitions[:5], atol=0.01)
@@ -115,15 +114,15 @@ def test_answers_by_hand():
 def test_with_no_discount_the_best_policy_ends_its_game_unless_staying_pays_more(method):
     lake = sj.solve(env="gymnasium:FrozenLake-v1", is_slippery=False, gamma=1, max_ticks=6, method=method)
     assert lake.mean_return == 1
-    stay_or_pay = MDP.from_table([[[(1, 0, -1, True)], [(1, 0, 0, False)]]])
+    stay_or_pay = sj.MDP.from_table([[[(1, 0, -1, True)], [(1, 0, 0, False)]]])
     assert sj.solve(env=stay_or_pay, gamma=1, method=method).q.tolist() == [[-1, 0]]
 
 
 def test_equal_worlds_share_a_compilation_and_a_changed_array_does_not():
     rewards = np.zeros(2)
-    first, second = make_env(MDP(STAY, rewards), {}, 5), make_env(MDP(STAY.tolist(), [0, 0]), {}, 9)
+    first, second = make_env(sj.MDP(STAY, rewards), {}, 5), make_env(sj.MDP(STAY.tolist(), [0, 0]), {}, 9)
     rewards[1] = 1
-    changed = make_env(MDP(STAY, rewards))
+    changed = make_env(sj.MDP(STAY, rewards))
     assert jax.tree.structure(first) == jax.tree.structure(second) != jax.tree.structure(changed)
     assert first.signature == second.signature != changed.signature
     assert not first.mdp.outcomes.reward.any()
@@ -140,18 +139,18 @@ LAKE = gymnasium.make("FrozenLake-v1")
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: MDP(np.ones((2, 2)), 0), r"shape \[states, actions, states\]"),
-        (lambda: MDP([[[1, 0]], [[0.5, 0.4]]], 0), r"transitions\[1, 0\] adds up to 0.9"),
-        (lambda: MDP([[[2, -1]], [[0, 1]]], 0), r"transitions\[0, 0\] has -1"),
-        (lambda: MDP([[[1]], [[0, 1]]], 0), "equal length"),
-        (lambda: MDP(STAY, [1, 2, 3]), r"rewards must have shape \[2\] or \[2, 1\]"),
-        (lambda: MDP(STAY, [1, np.nan]), "NaN"),
-        (lambda: MDP(STAY, 0, start=2), "states 0 to 1"),
-        (lambda: MDP(STAY, 0, start=[1, 1]), "start adds up to 2"),
-        (lambda: MDP(STAY, 0, terminal=[0]), "which is terminal"),
-        (lambda: MDP(STAY, 0, grid=["..."]), "a letter for each"),
-        (lambda: MDP(STAY, 0, gamma=1), "not gamma"),
-        (lambda: MDP.from_table({0: {0: [(1, 0, 0)]}}), "probability, next state"),
+        (lambda: sj.MDP(np.ones((2, 2)), 0), r"shape \[states, actions, states\]"),
+        (lambda: sj.MDP([[[1, 0]], [[0.5, 0.4]]], 0), r"transitions\[1, 0\] adds up to 0.9"),
+        (lambda: sj.MDP([[[2, -1]], [[0, 1]]], 0), r"transitions\[0, 0\] has -1"),
+        (lambda: sj.MDP([[[1]], [[0, 1]]], 0), "equal length"),
+        (lambda: sj.MDP(STAY, [1, 2, 3]), r"rewards must have shape \[2\] or \[2, 1\]"),
+        (lambda: sj.MDP(STAY, [1, np.nan]), "NaN"),
+        (lambda: sj.MDP(STAY, 0, start=2), "states 0 to 1"),
+        (lambda: sj.MDP(STAY, 0, start=[1, 1]), "start adds up to 2"),
+        (lambda: sj.MDP(STAY, 0, terminal=[0]), "which is terminal"),
+        (lambda: sj.MDP(STAY, 0, grid=["..."]), "a letter for each"),
+        (lambda: sj.MDP(STAY, 0, gamma=1), "not gamma"),
+        (lambda: sj.MDP.from_table({0: {0: [(1, 0, 0)]}}), "probability, next state"),
         (lambda: make_env("clif-walk"), "did you mean 'cliff-walk'"),
         (lambda: make_env("FrozenLake-v1"), "write 'gymnasium:FrozenLake-v1'"),
         (lambda: make_env("gymnasium:this:FrozenLake-v1"), "unknown Gymnasium"),
@@ -160,7 +159,7 @@ LAKE = gymnasium.make("FrozenLake-v1")
         (lambda: make_env("gymnasium:FrozenLake-v1", {"map_name": "5x5"}), "can't make"),
         (lambda: make_env("gymnasium:Taxi", {"fickle_passenger": True}), "fickle"),
         (lambda: make_env(gymnasium.wrappers.ClipReward(LAKE, 0, 0.5)), "what ClipReward does"),
-        (lambda: sj.solve(env=MDP(STAY, 1), gamma=1), "gamma below 1"),
+        (lambda: sj.solve(env=sj.MDP(STAY, 1), gamma=1), "gamma below 1"),
         (lambda: sj.solve(env="baird").policy.values(np.arange(7)), "on a last axis"),
         (lambda: sj.solve(env="baird", gravity=1), "Swingy Monkey's"),
         (lambda: grid_map(sj.solve(env="baird").policy), "no grid"),
@@ -183,3 +182,8 @@ def test_the_picture_puts_each_arrow_and_value_in_its_cell():
 def test_names_are_known_without_jax():
     code = "import sys; from swingy_jax.envs.catalog import canonical_name as c; print(c('Maximization_Bias'), c('x'))"
     assert python(code + "; assert 'jax' not in sys.modules") == "maximisation-bias None\n"
+
+
+def test_the_defaults_find_the_lakes_one_reward():
+    run = sj.train({}, env="gymnasium:FrozenLake-v1", ticks=100_000, seeds=4, **{"env.is_slippery": False})
+    assert [exact_return(policy.env, policy) for _, policy in run.policies()] == [1] * 4

@@ -144,3 +144,12 @@ def test_envs_state_shows_and_takes_named_fields():
     for changes in ({"vel": 500}, {"height": 3}):
         with pytest.raises(sj.SwingyError, match=next(iter(changes))):
             state.replace(**changes)
+
+
+def test_a_sweep_from_a_file_gives_each_variant_its_parameters_and_its_cap(gymnax, tmp_path):
+    """Mountain Car costs 1 a tick. Its goal is out of reach so soon, unless it is moved to the left of the start."""
+    (tmp_path / "car.toml").write_text(
+        'env = "gymnax:MountainCar-v0"\nticks = 100\n"env.goal_velocity" = -1\n'
+        '[grid]\n"env.goal_position" = [-1, 0.5]\nmax_ticks = [3, 5]\n'
+    )
+    assert [row["eval_mean_score"] for row in sj.sweep(tmp_path / "car.toml", seeds=1).summary] == [-1, -1, -3, -5]
