@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-PACKAGES = {"gymnax": ["gymnax>=1"], "rejax": ["rejax==0.1.3", "gymnax==0.0.9", "six"], "sb3": ["stable-baselines3"]}
+PACKAGES = {"gymnax": ["seaborn"], "rejax": ["rejax==0.1.3", "gymnax==0.0.9", "six"], "sb3": ["stable-baselines3"]}
 GAMES, BATCH, BUFFER, TARGET_PERIOD, WINDOW, MINIBATCHES = 64, 256, 131_072, 8192, 64, 16
 TURNS = 3  # each side goes in turn, so that a slow spell of the machine falls on both
 NETWORK = {"model": "network", "features": "observation", "parallel_games": GAMES, "epsilon": 0.05, "eval_max_trees": 1}
@@ -114,12 +114,10 @@ def sb3_learns():
 
 def dqn_solves_cartpole():
     """Each seed's mean return over 100 fresh games. 475 counts as solved, and 500 is the most."""
-    import gymnax
-
     import swingy_jax as sj
 
     settings = DQN | {
-        "env": gymnax.make("CartPole-v1")[0],
+        "env": "gymnax:CartPole-v1",
         "eval_max_trees": None,
         "eval_games": 100,
         "ticks": 1e6,
@@ -167,6 +165,8 @@ def python_with(peer):
     if not home.exists():
         subprocess.run([sys.executable, "-m", "venv", home], check=True)
         subprocess.run([home / "bin/pip", "install", "--quiet", *PACKAGES[peer], "--editable", ROOT], check=True)
+        if peer == "gymnax":  # with its own requirements it would downgrade JAX
+            subprocess.run([home / "bin/pip", "install", "--quiet", "--no-deps", "gymnax>=1"], check=True)
     return home / "bin/python"
 
 
