@@ -8,7 +8,7 @@ PYTHON ?= $(shell for python in $$(seq -f python3.%g 11 30) python3 python "$${P
 	v >= (3, 11) and v.releaselevel == "final" and not sysconfig.get_config_var("Py_GIL_DISABLED") and print(v.minor, sys.executable)' 2>/dev/null; \
 	done | sort -n | tail -n 1 | cut -d ' ' -f 2-)
 
-.PHONY: train install test lint
+.PHONY: train install test lint check-gpu
 
 train: install
 	$(BIN)/swingy train $(ARGS)
@@ -17,6 +17,12 @@ install: $(VENV)/installed
 
 test: install
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+# After `$(BIN)/pip install '.[cuda]'`.
+check-gpu: install
+	$(BIN)/python experiments/agreement.py
+	$(BIN)/python -m pytest -n 4 tests/envs/test_rules.py tests/envs/test_draws.py tests/envs/test_env.py tests/learners/test_by_hand.py tests/solver/test_solver.py
+	$(BIN)/swingy bench
 
 lint: install
 	$(BIN)/ruff check .
@@ -28,4 +34,6 @@ $(VENV)/installed: pyproject.toml
 	test -n "$$python" || { echo "Swingy JAX needs Python 3.11 or later, with its venv module." >&2; exit 1; }; \
 	echo "Setting up $(VENV) with $$python"; "$$python" -m venv $(VENV); }
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@# gymnax asks for an older JAX than it needs.
+	$(BIN)/python -m pip install --quiet --no-deps gymnax seaborn
 	@touch $@

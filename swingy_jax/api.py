@@ -10,6 +10,7 @@ import jax
 
 from swingy_jax.analysis.run import Run, load_run
 from swingy_jax.core import plugins
+from swingy_jax.core.devices import use_all_cores_unless_set_up
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.waiting import showing_progress
 from swingy_jax.studies import building, growth
@@ -36,6 +37,7 @@ def train(
     progress: bool = False,
     pictures: bool = True,
     callback: Callback | None = None,
+    device: str | None = None,
     **settings: Any,
 ) -> Run:
     """Train a preset, a TOML file or a dict of settings on seeds `seed` to `seed + seeds − 1`.
@@ -46,10 +48,11 @@ def train(
     The result stays in memory unless `out` names a new run folder, or is True for the next free one under runs/. A
     folder also gets `pictures`: a learning curve and a GIF. With `resume`, training goes on from `out`'s last
     checkpoint, with any more seeds or variants, and `config` may be left out. `callback` is called with a dict of
-    metrics for each new point of each seed's curve.
+    metrics for each new point of each seed's curve. `device` is "cpu" or "gpu"; by default a GPU gets wide work.
     """
+    use_all_cores_unless_set_up()
     study = _study(config, settings, {"seeds": seeds, "seed": seed}, out if resume else None, None)
-    return _run(study, out, resume, progress, callback, pictures, sweep=False)
+    return _run(study, out, resume, progress, callback, device, pictures, sweep=False)
 
 
 def sweep(
@@ -64,6 +67,7 @@ def sweep(
     progress: bool = False,
     pictures: bool = True,
     callback: Callback | None = None,
+    device: str | None = None,
     **settings: Any,
 ) -> Run:
     """As `train`, for each of the named `variants` at each point of the `grid`, on 32 seeds unless told otherwise.
@@ -71,8 +75,9 @@ def sweep(
     A folder's `pictures` are its report.
     """
     settings |= {"variants": variants, "grid": grid}
+    use_all_cores_unless_set_up()
     study = _study(config, settings, {"seeds": seeds, "seed": seed}, out if resume else None, SWEEP_SEEDS)
-    return _run(study, out, resume, progress, callback, pictures, sweep=True)
+    return _run(study, out, resume, progress, callback, device, pictures, sweep=True)
 
 
 def make_train(config: Source | None = None, **settings: Any) -> Callable[[Any], tuple[Any, dict[str, jax.Array]]]:
@@ -141,12 +146,21 @@ def _resumed(folder: Folder, settings: dict[str, Any], seeds: dict[str, Any]) ->
 
 
 def _run(
-    study: Study, out: Out, resume: bool, progress: bool, callback: Callback | None, pictures: bool, sweep: bool
+    study: Study,
+    out: Out,
+    resume: bool,
+    progress: bool,
+    callback: Callback | None,
+    device: str | None,
+    pictures: bool,
+    sweep: bool,
 ) -> Run:
     if not (callback is None or callable(callback)):
         raise SwingyError(f"callback must be a function of a dict of metrics, not {callback!r:.60}")
     with showing_progress(progress):
-        run = load_run(run_study(study, out is True or (Path(out) if out else False), resume, progress, callback))
+        run = load_run(
+            run_study(study, out is True or (Path(out) if out else False), resume, progress, callback, device)
+        )
         if pictures and run.path and jax.process_index() == 0:
             from swingy_jax.viewing.pictures import illustrate  # Matplotlib and pygame take a while to import
 

@@ -7,6 +7,7 @@ import pytest
 
 import swingy_jax as sj
 
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # the workers share any GPU
 # Two devices, as the command has on two cores, so that sharding is always part of what is tested.
 jax.config.update("jax_num_cpu_devices", 2)
 jax.config.update("jax_numpy_rank_promotion", "raise")

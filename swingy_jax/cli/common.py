@@ -92,13 +92,12 @@ def _set_up_jax() -> None:
     """The global settings that the command makes, and the library never does."""
     import jax
 
-    from swingy_jax.core.devices import use_all_cores
+    from swingy_jax.core.devices import use_all_cores_unless_set_up
     from swingy_jax.core.files import cache_folder
 
-    if not os.environ.get("JAX_NUM_CPU_DEVICES") and "host_platform_device_count" not in os.environ.get(
-        "XLA_FLAGS", ""
-    ):
-        use_all_cores()
+    # JAX would take three quarters of a GPU's memory at once, and leave none for a second command.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    use_all_cores_unless_set_up()
     if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
         jax.config.update("jax_compilation_cache_dir", str(folder := cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -20,6 +20,11 @@ _study_options = options(
     click.option("--resume", is_flag=True, help="Go on from the last checkpoint in --out, or add seeds or variants."),
     click.option("--pictures/--no-pictures", default=True, help="Draw the curve and the GIF, or a sweep's report."),
     plugin_option,
+    click.option(
+        "--device",
+        type=click.Choice(["cpu", "gpu"], case_sensitive=False),
+        help="Where to train.  [default: a GPU, if there is one and the work is wide enough]",
+    ),
     click.option("--distributed", is_flag=True, help="Share the work with the other tasks of a Slurm or MPI job."),
     click.option("--coordinator", metavar="HOST:PORT", help="Or, without Slurm: where process 0 listens."),
     click.option("--processes", type=click.IntRange(1), help="With --coordinator: how many processes there are."),

@@ -11,8 +11,10 @@ import numpy as np
 import psutil
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.core.xla import bounded_jit, on_cpu
+
+KINDS = ("cpu", "gpu")
 
 
 def core_count() -> int:
@@ -21,19 +23,45 @@ def core_count() -> int:
 
 
 def use_all_cores() -> None:
-    """Make each core a device, so that seeds train on all of them. Call it before any other use of JAX."""
+    """Make each core a device, before any other use of JAX. Training does so itself if it is that first use."""
     try:
         jax.config.update("jax_num_cpu_devices", core_count())
     except RuntimeError:
         raise SwingyError("use_all_cores must be called before anything else uses JAX") from None
 
 
-def describe_devices() -> str:
-    devices = jax.local_devices()
+def use_all_cores_unless_set_up() -> None:
+    """Once JAX has started, or been told how many devices to have, it is the user's."""
+    told = jax.config.jax_num_cpu_devices > 0 or "host_platform_device_count" in os.environ.get("XLA_FLAGS", "")  # type: ignore[attr-defined]
+    if not told:
+        with contextlib.suppress(SwingyError):
+            use_all_cores()
+
+
+def local_devices() -> list[Any]:
+    """Those of the platform that work goes to."""
+    return jax.local_devices(backend="cpu") if on_cpu() else jax.local_devices()
+
+
+@contextlib.contextmanager
+def working_on(device: str | None) -> Iterator[None]:
+    """`device` is one of `KINDS`, or None for JAX's default."""
+    if device not in (None, *KINDS):
+        raise SwingyError(unknown("device", device, KINDS))
+    try:
+        first = device and jax.local_devices(backend=device)[0]
+    except RuntimeError:
+        raise SwingyError(f"JAX finds no {device} here; for an NVIDIA card, install the extra [cuda]") from None
+    with jax.default_device(first) if first else contextlib.nullcontext():
+        yield
+
+
+def describe_devices(count: int | None = None) -> str:
+    """`count` of this process's devices, or all."""
+    devices = local_devices()
     kind = "CPU core" if on_cpu() else devices[0].device_kind
-    return f"{len(devices)} × {kind}" + (
-        f" in each of {jax.process_count()} processes" if jax.process_count() > 1 else ""
-    )
+    shared = f" in each of {jax.process_count()} processes" * (jax.process_count() > 1)
+    return f"{count or len(devices)} × {kind}{shared}"
 
 
 def _left_in_control_groups(
@@ -62,7 +90,7 @@ def free_host_memory() -> int:
 
 def free_device_memory() -> int:
     """What one device can use. On a CPU that is shared between all of them."""
-    stats = None if on_cpu() else jax.local_devices()[0].memory_stats()
+    stats = None if on_cpu() else local_devices()[0].memory_stats()
     return stats["bytes_limit"] - stats["bytes_in_use"] if stats else free_host_memory()
 
 

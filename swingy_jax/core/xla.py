@@ -13,13 +13,20 @@ from jax import Array
 COMPILES_WHOLE_LOOPS = jax.__version_info__ >= (0, 12)
 """Whether XLA makes one CPU kernel of a loop. Before that, each array that a tick writes costs a call."""
 
-_BLOCK = 128
+BLOCK = 16
+"""Turns that an accelerator makes between two looks at a loop's condition."""
 # A larger batch's activations outgrow a core's cache.
 _CPU_BATCH = 8192
 
 
+def platform() -> str:
+    """Where work goes: JAX's default, unless `jax.default_device` says otherwise."""
+    chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
+    return getattr(chosen, "platform", chosen) or jax.default_backend()
+
+
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+    return platform() == "cpu"
 
 
 @functools.cache
@@ -86,7 +93,7 @@ def bounded_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., 
         lowered = outermost_jit(flat, keep_unused=True, **settings).lower(*leaves)
         if "callback" in (text := lowered.as_text()):  # the text doesn't say which Python function is called
             return lowered.compile()
-        key = hashlib.sha256(text.encode()).digest(), repr(settings), lowered.in_tree, lowered.out_tree
+        key = hashlib.sha256(text.encode()).digest(), platform(), repr(settings), lowered.in_tree, lowered.out_tree
         return _recall(_executables, key, lowered.compile, 96)
 
     def call(*arguments: Any) -> Any:
@@ -94,7 +101,7 @@ def bounded_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., 
             return function(*arguments)
         leaves, structures = zip(*map(jax.tree.flatten, arguments), strict=True)
         types = tuple(jax.typeof(leaf) for own in leaves for leaf in own)
-        key = structures, types, jax.config.jax_enable_x64  # type: ignore[attr-defined]
+        key = structures, types, platform(), jax.config.jax_enable_x64  # type: ignore[attr-defined]
         return _recall(recent, key, lambda: compiled(structures, leaves), 32)(*leaves)
 
     return call
@@ -102,11 +109,11 @@ def bounded_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., 
 
 def tuned_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., Any]:
     """`outermost_jit` where that is allowed, and else `jax.jit`. It starts no device until it is called."""
-    tuned, plain = functools.cache(lambda: outermost_jit(function, **settings)), jax.jit(function, **settings)
+    tuned, plain = functools.cache(lambda _: outermost_jit(function, **settings)), jax.jit(function, **settings)
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        return (plain if _tracing() else tuned())(*arguments)
+        return (plain if _tracing() else tuned(platform()))(*arguments)
 
     return call
 
@@ -178,9 +185,9 @@ def repeat(count: Any, body: Callable[[Any, Any], Any], carry: Any) -> Any:
     if not on_cpu():
 
         def block(number: Any, carry: Any) -> Any:
-            return jax.lax.fori_loop(0, _BLOCK, lambda turn, carry: body(number * _BLOCK + turn, carry), carry)
+            return jax.lax.fori_loop(0, BLOCK, lambda turn, carry: body(number * BLOCK + turn, carry), carry)
 
-        carry, done = jax.lax.fori_loop(0, count // _BLOCK, block, carry), count // _BLOCK * _BLOCK
+        carry, done = jax.lax.fori_loop(0, count // BLOCK, block, carry), count // BLOCK * BLOCK
     return jax.lax.fori_loop(done, count, body, carry)
 
 
@@ -195,7 +202,7 @@ def repeat_until(
     def turn(both: tuple[Array, Any]) -> tuple[Array, Any]:
         if exact or on_cpu():
             return both[0] + 1, body(both[1])
-        turns = jnp.minimum(count - both[0], _BLOCK)
+        turns = jnp.minimum(count - both[0], BLOCK)
         return both[0] + turns, repeat(turns, lambda _, carry: body(carry), both[1])
 
     return jax.lax.while_loop(lambda both: (both[0] < count) & ~any_run(stop(both[1])), turn, (jnp.int32(0), carry))

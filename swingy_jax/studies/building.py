@@ -42,7 +42,8 @@ def timetable_of(variant: Variant) -> Timetable:
         eval_max_trees=s.eval_max_trees,
         evaluations=s.evaluations,
         snapshots=tuple((number + 1) / s.snapshots for number in range(s.snapshots)),
-        spacing=1 if first_format else 2,
+        even_points=first_format,
+        window=round_ticks // s.parallel_games,
     )
 
 

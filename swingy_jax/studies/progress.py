@@ -1,7 +1,9 @@
 """The progress bar."""
 
+import functools
 import sys
 import time
+from typing import Any
 
 from tqdm import tqdm
 
@@ -14,10 +16,17 @@ class Progress:
     def __init__(self, name: str, runs: float, done: float, shown: bool) -> None:
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
         interval = 0.2 if sys.stderr.isatty() else 2
-        self.bar = tqdm(
-            desc=name, total=runs, initial=done, disable=not shown, bar_format=layout, mininterval=interval, miniters=0
+        self.make = functools.partial(
+            tqdm, total=runs, initial=done, disable=not shown, bar_format=layout, mininterval=interval, miniters=0
         )
-        self.began = time.perf_counter()
+        self.name, self.began = name, time.perf_counter()
+        self.bar: Any = None
+
+    def move_to(self, devices: str) -> None:
+        """Say what is at work from now on."""
+        if self.bar is None:
+            self.bar = self.make(desc=f"{self.name} on {devices}")
+        self.bar.set_description_str(f"{self.name} on {devices}", refresh=False)
 
     def show(self, runs_done: float, ticks: int, evaluating: float | None = None) -> None:
         rate = ticks / (time.perf_counter() - self.began)
@@ -26,4 +35,5 @@ class Progress:
         self.bar.update(min(runs_done, self.bar.total) - self.bar.n)
 
     def close(self) -> None:
-        self.bar.close()
+        if self.bar is not None:
+            self.bar.close()

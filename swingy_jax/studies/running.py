@@ -30,6 +30,11 @@ from swingy_jax.training.records import Job
 
 _POLL_SECONDS = 0.5
 _FEW_GAMES, _MANY_ROUNDS = 64, 10**6
+_TICKS_A_GPU_ROUND, _NETWORK_TICK = (
+    4096,
+    16,
+)  # a table's ticks; a network's is dearer on a core, by far more than on a GPU
+_LOG = logging.getLogger("swingy_jax")
 
 
 class Interrupted(KeyboardInterrupt):
@@ -39,8 +44,29 @@ class Interrupted(KeyboardInterrupt):
         self.path = path
 
 
-def run_study(study: Study, out: Path | bool, resume: bool, progress: bool, callback: Callback | None) -> StoredRun:
+def run_study(
+    study: Study, out: Path | bool, resume: bool, progress: bool, callback: Callback | None, device: str | None
+) -> StoredRun:
     """`out` is a folder, True for the next free one under runs/, or False for none."""
+    if device is None and not on_cpu() and _too_narrow_for_a_gpu(study):
+        device = "cpu"
+        _LOG.warning("So few games at once are faster on the CPU, so this trains there; device gpu overrides that.")
+    with devices.working_on(device):
+        return _run_study(study, out, resume, progress, callback)
+
+
+def _too_narrow_for_a_gpu(study: Study) -> bool:
+    """A GPU's round costs its launches however narrow it is. In that time, a core plays a few thousand ticks."""
+    settings = [variant.settings for variant in study.variants]
+    width = sum(
+        own.parallel_games * (_NETWORK_TICK if own.model == "network" or own.learner else 1) for own in settings
+    )
+    cores = min(len(jax.local_devices(backend="cpu")), len(settings) * len(study.seeds))
+    known = all(own.features != "pixels" and own.on_swingy for own in settings)
+    return known and jax.process_count() == 1 and width * len(study.seeds) < _TICKS_A_GPU_ROUND * cores
+
+
+def _run_study(study: Study, out: Path | bool, resume: bool, progress: bool, callback: Callback | None) -> StoredRun:
     leads, shared = jax.process_index() == 0, jax.process_count() > 1
     if isinstance(out, bool) and (resume or shared):
         raise SwingyError("resuming, and sharing a study between processes, need a run folder: give `out` (--out)")
@@ -134,7 +160,7 @@ def _pools(cohorts: dict[tuple[Any, ...], list[Any]]) -> Iterator[tuple[Any, int
 
 @functools.cache
 def _say_that_jax_is_old() -> None:
-    logging.getLogger("swingy_jax").warning(
+    _LOG.warning(
         f"JAX {jax.__version__} trains so few games at once up to 20 times more slowly than JAX 0.12 does; "
         "on Python 3.12 or later, run: pip install --upgrade jax"
     )
@@ -155,10 +181,13 @@ def _train(
         events.skip(checkpoints.saved.values())
     if shown:
         print(f"Training {study.describe()}", flush=True)
-    progress = Progress(f"{study.name} on {devices.describe_devices()}", runs, runs_done, shown)
+    progress = Progress(study.name, runs, runs_done, shown)
     with contextlib.closing(progress), contextlib.closing(_pools(cohorts)) as pools:  # type: ignore[type-var]
         try:
             for pool, count in pools:
+                progress.move_to(
+                    devices.describe_devices(pool.cores) if isinstance(pool, Pool) else f"{pool.cores} × CPU core"
+                )
                 while not pool.done:
                     pool.advance()
                     stopping, finished = stop_requested(), pool.take_finished()

@@ -91,7 +91,7 @@ class Loop:
             # Elsewhere, rewards may be costs, and an unfinished game would then pass for the best.
             closing = (point == self.experiment.curve_points) & self.experiment.on_swingy
             start = before, ByTick.empty(groups, score)
-            state, counts = repeat(rounds, lambda _, carry: self._round(carry[0], carry[1], closing), start)
+            state, counts = repeat(rounds, lambda _, carry: self.play_round(carry[0], carry[1], closing), start)
             ticks = (state.clock.low - before.clock.low).astype(jnp.int32) * self.experiment.round_ticks
             scores, group = self.env.scores(state.games.env)
             in_play = jnp.stack([jnp.where((group == own) & ~closing, scores, 0).sum() for own in range(groups)])
@@ -122,7 +122,7 @@ class Loop:
             played, (state, counts) = repeat_until(
                 rounds - done,
                 lambda carry: was_active & (arrived(carry[0]) | (carry[0].games.played >= pause_at)),
-                lambda carry: self._round(carry[0], carry[1], jnp.bool(False)),
+                lambda carry: self.play_round(carry[0], carry[1], jnp.bool(False)),
                 (state, counts),
                 exact=e.pauses,
             )
@@ -175,7 +175,7 @@ class Loop:
         progress = (rounds if self.experiment.games is None else played) / self.experiment.budget
         return Context(compute_once(self.rng.at(high).at(low)), progress, 1 + played / self.width, rounds)
 
-    def _round(self, state: RunState, counts: Counts, closing: Array) -> tuple[RunState, Counts]:
+    def play_round(self, state: RunState, counts: Counts, closing: Array) -> tuple[RunState, Counts]:
         ctx, active, window = self._context(state), self.active(state), self.learner.window
         if window == 1:
             games, counts, step = self._tick(state, counts, ctx, closing)

@@ -2,21 +2,21 @@
 
 from typing import NamedTuple
 
-import jax
-
 from swingy_jax.core import devices
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import bytes_of
-from swingy_jax.core.xla import COMPILES_WHOLE_LOOPS, on_cpu
+from swingy_jax.core.xla import COMPILES_WHOLE_LOOPS, on_cpu, platform
 from swingy_jax.training.experiment import Config
 from swingy_jax.training.program import state_shapes
 
 # Games in flight on a device. A core needs just enough to fill its vectors, and more would push tables out
 # of its cache. An accelerator needs enough to hide the start of each kernel.
 _CPU_GAMES, _ACCELERATOR_GAMES = 32 if COMPILES_WHOLE_LOOPS else 256, 2**18
+_SMALL_RUN, _FEWEST_ACCELERATOR_RUNS = 2**21, 1024  # bytes; runs
 
 
 class Plan(NamedTuple):
+    platform: str
     devices: int
     width: int  # runs on each device at a time
     threads: bool  # whether kernels are long enough to be split between a CPU's threads
@@ -37,16 +37,19 @@ def check_memory(config: Config) -> None:
         )
 
 
-def plan(config: Config, runs: int) -> Plan:
-    experiment, count = config.blank(), min(jax.local_device_count(), runs)
-    work, needed = experiment.description.work, memory_per_run(config)
-    fitting = max(min(devices.free_device_memory(), devices.free_host_memory()) // needed, 1)
+def plan(config: Config, runs: int, brief: bool = False) -> Plan:
+    """Several runs that are `brief` get the widest plan, since spare lanes then cost less than compiling again."""
+    experiment, needed = config.blank(), memory_per_run(config)
+    if brief and runs > 1 and needed < _SMALL_RUN:
+        runs = 2**30 if on_cpu() else max(runs, _FEWEST_ACCELERATOR_RUNS)
+    # A checkpoint passes through the host, whichever device the runs are on.
+    work, on_host = experiment.description.work, max(devices.free_host_memory() // needed, 1)
+    count = min(len(devices.local_devices()), runs, on_host)
+    fitting = min(devices.free_device_memory() // needed, on_host // count)
     if on_cpu():
-        count = min(count, fitting)
-        fitting //= count
         wanted = 1 if work.stands_alone else _CPU_GAMES // experiment.parallel_games
     else:
         wanted = _ACCELERATOR_GAMES // experiment.parallel_games
     indexable = 2**31 // max(map(bytes_of, state_shapes(config).values()))
     width = max(1, min(wanted, fitting, indexable, 1 << (-(-runs // count) - 1).bit_length()))
-    return Plan(count, width, count == 1 and (work.large_products or experiment.round_ticks >= 2**16))
+    return Plan(platform(), count, width, count == 1 and (work.large_products or experiment.round_ticks >= 2**16))

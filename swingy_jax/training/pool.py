@@ -30,8 +30,8 @@ class Pool:
 
     def __init__(self, timetable: Timetable, jobs: Sequence[Job]) -> None:
         self.timetable, self.experiment = timetable, jobs[0].experiment
-        self.config = self.experiment.config
-        self.program = program_for(self.config, *plan(self.config, len(jobs)))
+        self.config, self.job_count = self.experiment.config, len(jobs)
+        self.program = program_for(self.config, *plan(self.config, len(jobs), timetable.brief))
         self.evaluator, lanes = Evaluator(self.program, timetable), self.program.lanes
         self.ledger = Ledger(lanes, self.experiment.env.groups, timetable, policy_shapes(self.config))
         self.waiting = deque(job for job in jobs if not job.saved or "round" in job.saved)
@@ -45,6 +45,11 @@ class Pool:
         self.round, self.ticks_played, self.runs_ended = 0, 0, len(self.unevaluated)
         self.evaluating: float | None = None  # the share that is done of an evaluation under way
         self.done, self._steps = False, self._work()
+
+    @property
+    def cores(self) -> int:
+        """The devices that have runs of their own."""
+        return min(self.program.lanes // self.program.width, self.job_count)
 
     @property
     def runs_done(self) -> float:
@@ -99,7 +104,10 @@ class Pool:
         return self._rows(policy_of(self.config, self.state), lanes)
 
     def _fill(self) -> None:
-        if not (lanes := np.flatnonzero(~self.busy)[: len(self.waiting)].tolist()):
+        free = sorted(
+            np.flatnonzero(~self.busy).tolist(), key=lambda lane: lane % self.program.width
+        )  # all devices first
+        if not (lanes := free[: len(self.waiting)]):
             return
         chosen, warm = ~self.busy, None
         for lane in lanes:
@@ -123,7 +131,7 @@ class Pool:
         """Gives which runs go on."""
         start, weights = self.round, sum(leaf.size for leaf in policy_shapes(self.config).values())
         stretches = self.timetable.stretches(
-            start, min(start + self.chunk.size, self.timetable.next_stop(start)), weights
+            start, min(self.timetable.rounded_up(start + self.chunk.size), self.timetable.next_stop(start)), weights
         )
         stretches = jax.tree.map(lambda field: field[:MAX_STRETCHES], stretches)
         with self.chunk.timed():

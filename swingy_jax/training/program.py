@@ -46,9 +46,10 @@ def policy_shapes(config: Config) -> Arrays:
 class Program:
     """Each function is compiled when first called, and takes (state, what each run has, what all runs share)."""
 
-    def __init__(self, config: Config, device_count: int, width: int, threads: bool) -> None:
+    def __init__(self, config: Config, platform: str, device_count: int, width: int, threads: bool) -> None:
         self.config, self.width, self.lanes = config, width, device_count * width
-        self.sharding = devices.by_run(jax.local_devices()[:device_count])
+        self.sharding = devices.by_run(devices.local_devices()[:device_count])
+        self.platform = platform
         self._restart_all = devices.over_runs(self._restart, self.sharding, donate_argnums=0)
         self._advance_all = devices.over_runs(self._advance, self.sharding, donate_argnums=0, threads=threads)
         self._begin_all = devices.over_runs(self._begin, self.sharding)

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swingy_jax.core.xla import BLOCK
+
 MAX_BATCH = 2**24
 FLUSH_ROUNDS = 2**16
 """Metrics are added up at least this often, or their float32 sums would stop growing."""
 _ALL_GAMES_ON_THE_WAY = 256
+_BRIEF_ROUNDS, _BRIEF_GAMES, _BRIEF_TREES = 2 * 10**6, 300, 10**4
 
 
 class Stretches(NamedTuple):
@@ -34,19 +37,34 @@ class Timetable:
     eval_max_trees: int
     evaluations: int = 0
     snapshots: tuple[float, ...] = ()  # rising shares of the budget
-    spacing: int = 2  # point k of n ends after (k / n) ** spacing of the rounds, which shows the start in detail
+    even_points: bool = False  # as in format 1; else point k of n ends at (k / n)², which shows the start in detail
+    window: int = 1
     snapshots_only: bool = False  # stop at the last snapshot, and evaluate nothing
 
     @property
     def budget(self) -> int:
         return self.games or self.rounds or 0
 
+    @property
+    def brief(self) -> bool:
+        """Whether a run takes about as long as compiling does, or less."""
+        short = self.budget <= (_BRIEF_GAMES if self.games else _BRIEF_ROUNDS // self.round_ticks)
+        return short and self.eval_games * self.eval_max_trees * (self.evaluations + 1) <= _BRIEF_TREES
+
+    @property
+    def _grain(self) -> int:
+        """Stretches are whole blocks where they can be, so that an accelerator needn't ask the host on every tick."""
+        return BLOCK if self.budget >= 32 * BLOCK and self.window < BLOCK and not self.even_points else 1
+
+    def rounded_up(self, rounds: int) -> int:
+        return -(-rounds // self._grain) * self._grain
+
     @functools.cached_property
     def point_ends(self) -> np.ndarray:
-        last = self.budget - 1
-        count = min(self.curve_points, last)
-        ends = [max(-(-last * point**self.spacing // count**self.spacing), point) for point in range(1, count + 1)]
-        return np.array(ends, np.int64)
+        last, power = self.budget - 1, 1 if self.even_points else 2
+        count = min(self.curve_points, last // self._grain)
+        ends = (max(-(-last * point**power // count**power), point * self._grain) for point in range(1, count + 1))
+        return np.unique(np.array([min(self.rounded_up(end), last) for end in ends], np.int64))
 
     @functools.cached_property
     def evaluation_rounds(self) -> list[int]:

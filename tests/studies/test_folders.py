@@ -121,7 +121,7 @@ def test_resuming_again_and_again_ends_as_if_never_stopped_even_on_other_devices
             break
         except Interrupted:
             stops += 1
-            monkeypatch.setattr(pool, "plan", lambda config, runs: (1, 2, False))
+            monkeypatch.setattr(pool, "plan", lambda *_: ("cpu", 1, 2, False))
     assert stops >= 2
     assert all(same_results(whole, resumed, seed, (name, name)) for seed in whole.seeds[-3:] for name in whole.variants)
     assert resumed.summary == whole.summary

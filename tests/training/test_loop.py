@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import swingy_jax as sj
-from helpers import experiment_of, fixed_rule, same_results
-from swingy_jax.core import devices
+from helpers import experiment_of, fixed_rule, python, same_results
+from swingy_jax.core import devices, xla
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.struct import bytes_of
 from swingy_jax.envs.swingy import rules
 from swingy_jax.envs.swingy.draws import draw_game, draw_tick, jump_table
-from swingy_jax.studies import building
+from swingy_jax.studies import building, running
 from swingy_jax.studies.config import load_study
 from swingy_jax.studies.sources import PRESETS
 from swingy_jax.training import chunks, planning, pool, program
@@ -94,9 +94,29 @@ def test_the_loops_and_widths_made_for_an_accelerator_give_the_same_results(monk
     settings = {"ticks": 30_000, "parallel_games": 2, "epsilon": 0.1, "curve_points": 7, "seeds": 40}
     usual, totals = sj.train(settings), sj.rollout(fixed_rule, jax.random.key(0), 8, 300)
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    monkeypatch.setattr(pool, "program_for", program.Program)
+    monkeypatch.setattr(running, "_TICKS_A_GPU_ROUND", 0)
     assert sj.train(settings).summary == usual.summary
     assert sj.rollout(lambda seen: fixed_rule(seen), jax.random.key(0), 8, 300).trees == totals.trees > 0
+
+
+def test_work_too_narrow_for_a_gpu_goes_to_the_cores_and_says_so(monkeypatch, caplog):
+    with pytest.raises(sj.SwingyError, match="unknown device"):
+        sj.train(ticks=10, device="tpu")
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(running, "_run_study", lambda *_: xla.platform())
+    found = [
+        running.run_study(load_study({"seeds": seeds}), False, False, False, None, device)
+        for seeds, device in ((8, None), (50_000, None), (50_000, "cpu"))
+    ]
+    assert found == ["cpu", "gpu", "cpu"]
+    assert caplog.text.count("faster on the CPU") == 1
+
+
+def test_a_first_sweep_from_python_uses_every_core_and_a_jax_that_has_started_is_left_alone():
+    code = (
+        "import jax, swingy_jax.api as api; {}; api._run = lambda *_, **__: 0; api.sweep(); print(jax.device_count())"
+    )
+    assert [int(python(code.format(first))) for first in ("pass", "jax.devices()")] == [devices.core_count(), 1]
 
 
 def test_a_diverged_run_leaves_its_neighbours_as_they_would_be():
@@ -147,7 +167,7 @@ def test_other_numbers_dont_compile_again(caplog):
     sj.train({"ticks": 1000}, seeds=4)
     with jax.log_compiles(), caplog.at_level(logging.WARNING):
         numbers = {"alpha": 1, "gamma": 0.5, "epsilon": 0.3, "epsilon_decay": "linear", "gap": 150, "jump_mean": 11}
-        sj.train({"ticks": 7777, "gravities": [2, 3], "max_trees": 9, **numbers}, seeds=4, seed=40)
+        sj.train({"ticks": 7777, "gravities": [2, 3], "max_trees": 9, **numbers}, seeds=70, seed=40)
         assert "Compiling" not in caplog.text
         sj.train({"ticks": 1000, "parallel_games": 13})
         assert "Compiling" in caplog.text
@@ -170,8 +190,8 @@ def test_a_job_too_large_for_memory_is_refused_and_a_smaller_one_goes_in_batches
     with pytest.raises(sj.SwingyError, match="GB of memory"):
         sj.train("dqn", replay_size=1e9, out="never")
     config = experiment_of({}).config
-    monkeypatch.setattr(devices, "free_device_memory", lambda: 7 * planning.memory_per_run(config))
-    assert planning.plan(config, 1000)[:2] == (2, 3)
+    monkeypatch.setattr(devices, "free_host_memory", lambda: 7 * planning.memory_per_run(config))
+    assert planning.plan(config, 1000)[1:3] == (2, 3)
 
 
 @pytest.mark.parametrize(
