@@ -12,6 +12,7 @@ import numpy as np
 
 import swingy_jax as sj
 from swingy_jax.core.rng import Rng
+from swingy_jax.core.struct import with_arrays
 from swingy_jax.envs.swingy.env import Discrete
 from swingy_jax.studies import building
 from swingy_jax.studies.config import load_study
@@ -146,9 +147,7 @@ class Bench:
         return self.learner.act(self.state, self.observations(states), self.context())[0]
 
     def set_table(self, values):
-        self.state = self.state._replace(
-            model=self.state.model.replace(weights=jnp.asarray(values, jnp.float32).ravel())
-        )
+        self.state = with_arrays(self.state, {"model/weights": jnp.asarray(values, jnp.float32).ravel()})
 
     @property
     def weights(self):

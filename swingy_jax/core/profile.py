@@ -16,9 +16,10 @@ class Work(NamedTuple):
 
 
 def _equations(jaxpr: Any) -> Iterator[Any]:
+    """Without those inside a function that has its own, better, way of running under `vmap`."""
     for equation in jaxpr.eqns:
         yield equation
-        for inner in jaxprs_in_params(equation.params):
+        for inner in () if equation.primitive.name == "custom_vmap_call" else jaxprs_in_params(equation.params):
             yield from _equations(inner)
 
 

@@ -86,6 +86,33 @@ class Struct:
         return dataclasses.replace(self, **changes)  # type: ignore[type-var]
 
 
+@jax.tree_util.register_pytree_node_class
+class Scalars(tuple[Any, ...]):
+    """A short vector, kept as separate numbers. By name, it is one array.
+
+    Under `vmap` each is then a vector over the runs, which a CPU's instructions fit. A short last axis fits none.
+    """
+
+    def tree_flatten(self) -> tuple[tuple[Any, ...], None]:
+        return tuple(self), None
+
+    @classmethod
+    def tree_unflatten(cls, _: None, numbers: Any) -> "Scalars":
+        return cls(numbers)
+
+
+def _is_scalars(node: Any) -> bool:
+    return isinstance(node, Scalars)
+
+
+def _as_array(leaf: Any) -> Any:
+    if not _is_scalars(leaf):
+        return jax.random.key_data(leaf) if _is_key(leaf) else leaf
+    if isinstance(leaf[0], jax.ShapeDtypeStruct):
+        return jax.ShapeDtypeStruct((len(leaf),), leaf[0].dtype)
+    return jnp.stack(leaf, axis=-1)
+
+
 def _name(path: tuple[Any, ...]) -> str:
     return jax.tree_util.keystr(path, simple=True, separator="/")
 
@@ -97,8 +124,8 @@ def _is_key(leaf: Any) -> bool:
 def named_arrays(tree: Any) -> dict[str, Any]:
     """The leaves by their paths, such as "model/weights", without the constants. A random key is its numbers."""
     return {
-        _name(path): jax.random.key_data(leaf) if _is_key(leaf) else leaf
-        for path, leaf in jax.tree.leaves_with_path(tree)
+        _name(path): _as_array(leaf)
+        for path, leaf in jax.tree.leaves_with_path(tree, _is_scalars)
         if not any(isinstance(key, _ConstantKey) for key in path)
     }
 
@@ -109,9 +136,11 @@ def with_arrays(tree: Any, arrays: Mapping[str, Any]) -> Any:
     def choose(path: tuple[Any, ...], leaf: Any) -> Any:
         if (array := arrays.get(_name(path))) is None:
             return leaf
+        if _is_scalars(leaf):
+            return Scalars(jnp.unstack(array))
         return jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf)) if _is_key(leaf) else array
 
-    return jax.tree.map_with_path(choose, tree)
+    return jax.tree.map_with_path(choose, tree, is_leaf=_is_scalars)
 
 
 def as_saved(array: np.ndarray, dtype: Any) -> np.ndarray:
@@ -121,3 +150,7 @@ def as_saved(array: np.ndarray, dtype: Any) -> np.ndarray:
 
 def bytes_of(tree: Any) -> int:
     return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
+
+
+def holds_scalars(tree: Any) -> bool:
+    return any(map(_is_scalars, jax.tree.leaves(tree, _is_scalars)))

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.experimental import xla_metadata
 
 COMPILES_WHOLE_LOOPS = jax.__version_info__ >= (0, 12)
 """Whether XLA makes one CPU kernel of a loop. Before that, each array that a tick writes costs a call."""
@@ -47,11 +48,10 @@ def _cpu_options(threads: bool) -> dict[str, Any]:
         skipped += ["cse_barrier_expander", "small-while-loop-hoisting"]
     wanted = {
         "xla_cpu_prefer_vector_width": 512,  # processors that have no vectors so wide ignore this
-        "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
         **({"xla_disable_hlo_passes": ",".join(skipped)} if skipped else {}),
     }
     if not COMPILES_WHOLE_LOOPS:
-        wanted["xla_cpu_enable_concurrency_optimized_scheduler"] = False  # the scheduler's older switch
+        wanted["xla_cpu_enable_concurrency_optimized_scheduler"] = False  # which later versions ignore
     return {option: value for option, value in wanted.items() if _accepts(option, value)}
 
 
@@ -147,6 +147,21 @@ def in_cache_sized_blocks(apply: Callable[[Array], Array], batch: Array) -> Arra
     if len(batch) <= _CPU_BATCH or not on_cpu():
         return apply(batch)
     return jax.lax.map(jax.checkpoint(lambda row: apply(row[None])[0]), batch, batch_size=_CPU_BATCH // 8)
+
+
+def in_one_kernel(loop: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile `loop` whole on a CPU, with the mark that XLA itself gives to loops of fewer arrays.
+
+    It must hold only arithmetic, gathers and scatters.
+    """
+    if not scalars_are_fast():
+        return loop
+    return xla_metadata.xla_metadata_call(loop, xla_cpu_small_call="true", inlineable="false")
+
+
+def scalars_are_fast() -> bool:
+    """Whether many tiny arrays cost no more than one of their joint size."""
+    return COMPILES_WHOLE_LOOPS and on_cpu()
 
 
 def short_loops_are_cheap() -> bool:

@@ -12,7 +12,8 @@ import numpy as np
 
 from swingy_jax.core.errors import SwingyError, first_line
 from swingy_jax.core.profile import Work, work_of
-from swingy_jax.core.struct import named_arrays, with_arrays
+from swingy_jax.core.struct import holds_scalars, named_arrays, with_arrays
+from swingy_jax.learners.parts.table import Table
 from swingy_jax.learners.protocol import Average, Context, Learner, Spec, Transition
 
 _TAKEN = ("training_trees_per_death", "training_score", "greedy_trees_per_death", "value_error", "value_bias", "tick")
@@ -28,6 +29,8 @@ class Description(NamedTuple):
     metrics: tuple[str, ...]
     has_values: bool
     work: Work
+    scalars: bool  # whether the state holds `Scalars`
+    tilings: int  # the most that any table of the state has
 
 
 def first_state(learner: Learner, key: jax.Array, spec: Spec) -> Any:
@@ -155,7 +158,11 @@ def describe(learner: Learner, spec: Spec) -> Description:
 
     with blaming(f"{name}.update"):
         work = work_of(jax.make_jaxpr(update)(state).jaxpr, games * learner.window)
-    return Description(_read_by_policy(learner, state, others), tuple(metrics), values is not None, work)
+    parts = jax.tree.leaves(state, lambda node: isinstance(node, Table))
+    tilings = max((part.tilings for part in parts if isinstance(part, Table)), default=1)
+    return Description(
+        _read_by_policy(learner, state, others), tuple(metrics), values is not None, work, holds_scalars(state), tilings
+    )
 
 
 def check_fields(learner: Learner) -> None:

@@ -13,15 +13,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.core.struct import static
+from swingy_jax.core.indexing import for_each_chosen, write
+from swingy_jax.core.struct import named_arrays, static, with_arrays
+from swingy_jax.learners.parts.table import Table
 from swingy_jax.learners.parts.targets import Batch, lambda_returns
 from swingy_jax.learners.protocol import Context, Metrics, Spec, Transition
 from swingy_jax.learners.value_learner import TrainState, ValueLearner, flatten
 
 # Games differ in length, so each is learned from in as many minibatches of this size as it needs.
 _MINIBATCH = 16
-# Ended games are looked for among this many at a time, or the search would cost the square of the games.
-_BLOCK = 64
 
 Learned = tuple[TrainState, Metrics]
 
@@ -45,37 +45,33 @@ class MonteCarlo(ValueLearner):
 
     def update(self, state: TrainState, step: Transition, ctx: Context) -> Learned:
         last, games = flatten(self.batch_of(state, step, ctx)), state.memory
-        place = jnp.arange(len(games.length), dtype=jnp.int32), games.length
-        columns = (column.at[place].set(entry) for column, entry in zip(games[:3], last[:3], strict=True))
+        ticks = games.action.shape[1] * jnp.arange(len(games.length), dtype=jnp.int32) + games.length
+        columns = (_written(column, ticks, entry) for column, entry in zip(games[:3], last[:3], strict=True))
         games = EpisodeBuffer(*columns, games.length + 1)  # type: ignore[call-arg]
         over = last.ended | (games.length >= self.horizon)
-        state, metrics = self._learn_games(state._replace(memory=None), games, over & (last.weight > 0), last, ctx)
-        return state._replace(memory=games._replace(length=jnp.where(over, 0, games.length))), metrics
 
-    def _learn_games(
-        self, state: TrainState, games: EpisodeBuffer, chosen: Array, last: Batch, ctx: Context
+        one, arrays = jax.tree.map(lambda field: field[:1], last), named_arrays(state.model)
+        metrics = jax.eval_shape(lambda: self.fit(state, one, one.action, one.reward, ctx)[1].metrics)
+        arrays, metrics = for_each_chosen(
+            _learn_game,
+            over & (last.weight > 0),
+            flat=arrays,
+            totals=jax.tree.map(jnp.zeros_like, metrics),
+            rows=(games, last),
+            shared=(self, with_arrays(state.model, dict.fromkeys(arrays, 0)), ctx, arrays["weights"].size),
+            joined=isinstance(state.model, Table),
+        )
+        memory = games._replace(length=jnp.where(over, 0, games.length))
+        return state._replace(model=with_arrays(state.model, arrays), memory=memory), metrics
+
+    def learn_game(
+        self, learned: Learned, games: EpisodeBuffer, game: Array, final: Batch, ctx: Context, first_cell: Any
     ) -> Learned:
-        def learn_block(learned: Learned, block: tuple[Any, Array]) -> tuple[Learned, None]:
-            first, waiting = block
-
-            def learn_next(carry: tuple[Learned, Array]) -> tuple[Learned, Array]:
-                place = jnp.argmax(carry[1]).astype(jnp.int32)
-                final = jax.tree.map(lambda field: field[first + place][None], last)
-                return self._learn_game(carry[0], games, first + place, final, ctx), carry[1].at[place].set(False)
-
-            return jax.lax.while_loop(lambda carry: carry[1].any(), learn_next, (learned, waiting))[0], None
-
-        one = jax.tree.map(lambda field: field[:1], last)
-        shapes = jax.eval_shape(lambda: self.fit(state, one, one.action, one.reward, ctx)[1].metrics)
-        learned = state, jax.tree.map(lambda shape: jnp.zeros((), shape.dtype), shapes)
-        if len(chosen) <= _BLOCK:
-            return learn_block(learned, (0, chosen))[0]
-        blocks = jnp.pad(chosen, (0, -len(chosen) % _BLOCK)).reshape(-1, _BLOCK)
-        return jax.lax.scan(learn_block, learned, (_BLOCK * jnp.arange(len(blocks), dtype=jnp.int32), blocks))[0]
-
-    def _learn_game(self, learned: Learned, games: EpisodeBuffer, game: Array, final: Batch, ctx: Context) -> Learned:
+        """From the game's last step back."""
         count = -(-games.length[game] // _MINIBATCH)
-        rest = jnp.where(final.discount > 0, self.bootstrap(learned[0], final.next_inputs, ctx).value, 0)[0]
+        rest = jnp.where(final.discount > 0, self.bootstrap(learned[0], final.next_inputs + first_cell, ctx).value, 0)[
+            0
+        ]
 
         def learn_earlier(done: Array, carry: tuple[Learned, Array]) -> tuple[Learned, Array]:
             ((state, metrics), later), number = carry, count - 1 - done
@@ -83,7 +79,9 @@ class MonteCarlo(ValueLearner):
             returns = lambda_returns(steps, jnp.zeros_like(steps.reward), 1.0, later)
             if self.first_visit:
                 steps = steps._replace(weight=steps.weight & ~self._seen_before(games, game, number))
-            state, fit = self.fit(state, steps, self.output_of(steps), returns, ctx)
+            state, fit = self.fit(
+                state, steps._replace(inputs=steps.inputs + first_cell), self.output_of(steps), returns, ctx
+            )
             return (state, jax.tree.map(jnp.add, metrics, fit.metrics)), returns[0]
 
         return jax.lax.fori_loop(jnp.int32(0), count, learn_earlier, (learned, rest))[0]
@@ -115,3 +113,19 @@ class MonteCarlo(ValueLearner):
             return seen | (earlier & (own[:, None] == situations(minibatch)[None]).all(axis=-1)).any(axis=1)
 
         return jax.lax.fori_loop(jnp.int32(0), number + 1, compare, jnp.zeros(_MINIBATCH, bool))
+
+
+def _written(column: Array, ticks: Array, entries: Array) -> Array:
+    size = entries.size // len(entries)
+    index = ticks[:, None] * size + jnp.arange(size, dtype=jnp.int32)[None]
+    return write(column.ravel(), index, entries.reshape(index.shape)).reshape(column.shape)
+
+
+def _learn_game(arrays: Any, metrics: Metrics, rows: Any, game: Array, shared: Any, run: Any) -> tuple[Any, Metrics]:
+    (games, last), (learner, model, ctx, cells) = rows, shared
+    state, final = (
+        TrainState(with_arrays(model, arrays), None, None),
+        jax.tree.map(lambda field: field[game][None], last),
+    )
+    state, metrics = learner.learn_game((state, metrics), games, game, final, ctx, run * cells.astype(jnp.int32))
+    return named_arrays(state.model), metrics

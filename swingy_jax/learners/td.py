@@ -52,6 +52,7 @@ class TD(ValueLearner):
         after = self.bootstrap(state, batch.next_inputs, ctx)
         target = targets.one_step(batch.reward, batch.discount, after.value)
         output = self.output_of(batch, after.twin)
-        state, metrics = self.fit_in_minibatches(state, batch, output, target, ctx, self.updates)
+        seen = step.extras.values if step.extras and self.n_step == 1 else None
+        state, metrics = self.fit_in_minibatches(state, batch, output, target, ctx, self.updates, seen)
         next_action = None if state.memory.next_action is None else jnp.where(batch.ended, UNDECIDED, after.action)
         return self.sync_target(state, step)._replace(memory=Pending(backlog, next_action)), metrics

@@ -10,6 +10,7 @@ from jax import Array
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Purpose
 from swingy_jax.core.struct import static
+from swingy_jax.envs.interface import where_games
 from swingy_jax.learners.parts import n_step, targets
 from swingy_jax.learners.parts.actions import best_action, value_of
 from swingy_jax.learners.parts.exploration import EpsilonGreedy, Exploration
@@ -156,13 +157,20 @@ class ValueLearner(Learner):
         return jnp.zeros_like(batch.action) if self.follow else batch.action + twin
 
     def fit(
-        self, state: TrainState, batch: Batch, output: Array, target: Array, ctx: Context
+        self, state: TrainState, batch: Batch, output: Array, target: Array, ctx: Context, values: Array | None = None
     ) -> tuple[TrainState, Fit]:
-        model, fit = state.model.update(batch.inputs, output, target, value_at(self.alpha, ctx), batch.weight)
+        model, fit = state.model.update(batch.inputs, output, target, value_at(self.alpha, ctx), batch.weight, values)
         return state._replace(model=model), fit
 
     def fit_in_minibatches(
-        self, state: TrainState, batch: Batch, output: Array, target: Array, ctx: Context, count: int
+        self,
+        state: TrainState,
+        batch: Batch,
+        output: Array,
+        target: Array,
+        ctx: Context,
+        count: int,
+        values: Array | None = None,
     ) -> tuple[TrainState, Metrics]:
         """The games are independent, so consecutive slices mix as well as shuffled ones, and cost nothing."""
         size = -(-len(target) // count)
@@ -176,7 +184,8 @@ class ValueLearner(Learner):
             return state, fit.metrics
 
         if count == 1:
-            return step(state, (batch, output, target))
+            state, fit = self.fit(state, batch, output, target, ctx, values)
+            return state, fit.metrics
         state, metrics = jax.lax.scan(step, state, jax.tree.map(split, (batch, output, target)))
         return state, summed(metrics)
 
@@ -185,5 +194,5 @@ class ValueLearner(Learner):
         if state.target_params is None or state.ticks_since_target is None:
             return state
         ticks = state.ticks_since_target + jnp.broadcast_to(step.valid, step.action.shape).sum(dtype=jnp.int32)
-        copied = jnp.where(ticks >= self.target_period, state.model.weights, state.target_params)
+        copied = where_games(ticks >= self.target_period, state.model.weights, state.target_params)
         return state._replace(target_params=copied, ticks_since_target=ticks % self.target_period)

@@ -34,7 +34,7 @@ def _model(s: Settings) -> Model:
     import optax
 
     from swingy_jax.learners.parts import losses
-    from swingy_jax.learners.parts.network import Network
+    from swingy_jax.learners.parts.network import Network, adam
 
     return Network(
         module="linear" if s.model == "linear" else s.network,
@@ -42,7 +42,11 @@ def _model(s: Settings) -> Model:
         layer_norm=s.layer_norm,
         dueling=s.dueling,
         encoding=s.encoding,
-        optimizer=getattr(optax, s.optimizer) if isinstance(s.optimizer, str) else s.optimizer,
+        optimizer=adam
+        if s.optimizer == "adam"
+        else getattr(optax, s.optimizer)
+        if isinstance(s.optimizer, str)
+        else s.optimizer,
         max_grad_norm=s.max_grad_norm or None,
         loss=losses.CrossEntropy(*value_range(s))
         if s.squashed

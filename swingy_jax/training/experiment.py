@@ -7,7 +7,7 @@ experiments that differ only in their numbers share one compiled program.
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
@@ -23,12 +23,14 @@ from swingy_jax.learners import contract
 from swingy_jax.learners.protocol import Learner, Spec, Transition
 
 
-class Config(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Config:
     """An experiment without its numbers. Equal ones share compiled code."""
 
     structure: Any
     types: tuple[tuple[tuple[int, ...], np.dtype[Any]], ...]
 
+    @functools.cached_property
     def blank(self) -> "Experiment":
         """With shapes in place of the numbers, for `jax.eval_shape`."""
         return self.structure.unflatten(jax.ShapeDtypeStruct(*own) for own in self.types)
@@ -103,7 +105,7 @@ class Experiment(Struct):
     def reads_features(self) -> bool:
         """Whether the learner can't start without them."""
         try:
-            jax.eval_shape(lambda own: own.replace(features=None).first_state(0), self.config.blank())
+            jax.eval_shape(lambda own: own.replace(features=None).first_state(0), self.config.blank)
         except Exception:  # the learner's own code, which started with them
             return True
         return False
@@ -119,7 +121,7 @@ def by_config(function: Callable[..., Any]) -> Callable[..., Any]:
     built_in, own = functools.lru_cache(maxsize=128)(function), functools.lru_cache(maxsize=4)(function)
 
     def cached(config: Config, *others: Any) -> Any:
-        return (built_in if config.blank().owner is None else own)(config, *others)
+        return (built_in if config.blank.owner is None else own)(config, *others)
 
     return cached
 
@@ -134,5 +136,5 @@ def _describe(config: Config) -> contract.Description:
         if experiment.shaping:
             contract.check_shaping(experiment.shaping, spec)
 
-    jax.eval_shape(trace, config.blank())
+    jax.eval_shape(trace, config.blank)
     return found[0]

@@ -8,7 +8,7 @@ from jax import Array
 
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.struct import named_arrays
-from swingy_jax.core.xla import any_run, compute_once, repeat, repeat_until
+from swingy_jax.core.xla import any_run, compute_once, in_one_kernel, repeat, repeat_until
 from swingy_jax.envs.interface import Step
 from swingy_jax.envs.swingy.rules import SWING
 from swingy_jax.learners.contract import action_and_extras
@@ -91,7 +91,11 @@ class Loop:
             # Elsewhere, rewards may be costs, and an unfinished game would then pass for the best.
             closing = (point == self.experiment.curve_points) & self.experiment.on_swingy
             start = before, ByTick.empty(groups, score)
-            state, counts = repeat(rounds, lambda _, carry: self.play_round(carry[0], carry[1], closing), start)
+
+            def play_rounds(start: Any) -> Any:
+                return repeat(rounds, lambda _, carry: self.play_round(carry[0], carry[1], closing), start)
+
+            state, counts = self._tuned(play_rounds)(start)
             ticks = (state.clock.low - before.clock.low).astype(jnp.int32) * self.experiment.round_ticks
             scores, group = self.env.scores(state.games.env)
             in_play = jnp.stack([jnp.where((group == own) & ~closing, scores, 0).sum() for own in range(groups)])
@@ -119,13 +123,15 @@ class Loop:
             def arrived(state: RunState) -> Array:
                 return (state.games.played >= point_end) | (state.clock.low == flush_round)
 
-            played, (state, counts) = repeat_until(
-                rounds - done,
-                lambda carry: was_active & (arrived(carry[0]) | (carry[0].games.played >= pause_at)),
-                lambda carry: self.play_round(carry[0], carry[1], jnp.bool(False)),
-                (state, counts),
-                exact=e.pauses,
-            )
+            def stop(carry: tuple[RunState, Counts]) -> Array:
+                return was_active & (arrived(carry[0]) | (carry[0].games.played >= pause_at))
+
+            def play_rounds(start: Any) -> Any:
+                return repeat_until(
+                    rounds - done, stop, lambda own: self.play_round(own[0], own[1], jnp.bool(False)), start, e.pauses
+                )
+
+            played, (state, counts) = self._tuned(play_rounds)((state, counts))
             state = state._replace(log=state.log.flush(point, arrived(state) | ~state.healthy))
             due = (state.games.played >= point_end) & ((point % probe_every == 0) | ~self.active(state))
             return done + played, self._probe(state, point, due), counts
@@ -137,6 +143,10 @@ class Loop:
         counts: Counts = ByGame.empty(e.curve_points * groups, jnp.zeros(self.width, self.env.score_dtype))
         done, state, counts = jax.lax.while_loop(going, to_next_point, (jnp.int32(0), state, counts))
         return state, Report(counts.curve(groups), counts.best.max(), self.active(state), state.healthy, done)
+
+    def _tuned(self, loop: Any) -> Any:
+        """XLA leaves a loop of very many arrays in pieces. Users' code may hold what can't be compiled whole."""
+        return in_one_kernel(loop) if self.experiment.description.scalars and self.experiment.owner is None else loop
 
     def active(self, state: RunState) -> Array:
         return state.healthy if self.experiment.games is None else self._live(state).any()
@@ -201,8 +211,10 @@ class Loop:
         ended = step.terminated | step.truncated
         counts = self._count(counts, games, step, live, last)
         finished = None if games.finished is None else jnp.minimum(games.finished + (live & ended), 2**30)
+        # A run that has diverged may learn on, since nothing of it is kept. A constant mask costs nothing.
+        valid = jnp.ones_like(live) if e.games is None else live
         seen = Transition(
-            obs, action, step.reward, step.final_observation, step.terminated, step.truncated, live, extras
+            obs, action, step.reward, step.final_observation, step.terminated, step.truncated, valid, extras
         )
         if e.shaping:  # the counts above are of the true game
             seen = seen._replace(reward=jnp.asarray(e.shaping(seen), jnp.float32))

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.core import indexing
-from swingy_jax.core.xla import compute_once
+from swingy_jax.core.xla import any_run, compute_once
 from swingy_jax.envs.interface import Step
 from swingy_jax.learners.protocol import Average, Metrics
 
@@ -84,6 +85,7 @@ class MetricLog(NamedTuple):
         for name, (total, weight) in self.pending.items():
             value: Any = (metrics or {})[name]
             more, count = (jnp.asarray(x, jnp.float32) for x in (value if isinstance(value, Average) else (value, 1)))
+            more = compute_once(more)
             counted = active & ~jnp.isnan(more)
             if name == "td_error":
                 sane = jnp.abs(more) <= DIVERGED_ERROR * count
@@ -108,8 +110,14 @@ class MetricLog(NamedTuple):
 
 def weight_norm(arrays: Iterable[Array]) -> Array:
     """Over the arrays of floats. An infinity is taken for a mask, and left out."""
-    floats = (array.astype(jnp.float32) for array in arrays if jnp.issubdtype(array.dtype, jnp.floating))
-    return jnp.sqrt(sum((jnp.square(jnp.where(jnp.isinf(x), 0, x)).sum() for x in floats), jnp.float32(0)))
+    floats = [array.astype(jnp.float32).ravel() for array in arrays if jnp.issubdtype(array.dtype, jnp.floating)]
+
+    def squares(vectors: Iterable[Array]) -> Array:
+        return sum((vector @ vector for vector in vectors), jnp.float32(0))  # many times faster than a sum of squares
+
+    total = squares(floats)
+    masked = any_run(jnp.isinf(total))
+    return jnp.sqrt(jax.lax.cond(masked, lambda: squares(jnp.where(jnp.isinf(x), 0, x) for x in floats), lambda: total))
 
 
 def means(points: Any) -> Any:

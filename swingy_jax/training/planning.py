@@ -24,7 +24,7 @@ class Plan(NamedTuple):
 
 def memory_per_run(config: Config) -> int:
     """A generous estimate: the state, its copies on the way to a checkpoint, and a round's scratch space."""
-    experiment = config.blank()
+    experiment = config.blank
     return 3 * bytes_of(state_shapes(config)) + experiment.description.work.scratch_bytes + 256 * experiment.round_ticks
 
 
@@ -39,17 +39,21 @@ def check_memory(config: Config) -> None:
 
 def plan(config: Config, runs: int, brief: bool = False) -> Plan:
     """Several runs that are `brief` get the widest plan, since spare lanes then cost less than compiling again."""
-    experiment, needed = config.blank(), memory_per_run(config)
+    experiment, needed = config.blank, memory_per_run(config)
     if brief and runs > 1 and needed < _SMALL_RUN:
         runs = 2**30 if on_cpu() else max(runs, _FEWEST_ACCELERATOR_RUNS)
     # A checkpoint passes through the host, whichever device the runs are on.
-    work, on_host = experiment.description.work, max(devices.free_host_memory() // needed, 1)
+    description, on_host = experiment.description, max(devices.free_host_memory() // needed, 1)
     count = min(len(devices.local_devices()), runs, on_host)
     fitting = min(devices.free_device_memory() // needed, on_host // count)
     if on_cpu():
-        wanted = 1 if work.stands_alone else _CPU_GAMES // experiment.parallel_games
+        # Tiles fill the vectors with fewer games. A loop over just 32 scalars is unrolled, and then not vectorised.
+        games = _CPU_GAMES * (1 + description.scalars) // min(description.tilings, 4)
+        wanted = 1 if description.work.stands_alone else games // experiment.parallel_games
     else:
         wanted = _ACCELERATOR_GAMES // experiment.parallel_games
     indexable = 2**31 // max(map(bytes_of, state_shapes(config).values()))
     width = max(1, min(wanted, fitting, indexable, 1 << (-(-runs // count) - 1).bit_length()))
-    return Plan(platform(), count, width, count == 1 and (work.large_products or experiment.round_ticks >= 2**16))
+    return Plan(
+        platform(), count, width, count == 1 and (description.work.large_products or experiment.round_ticks >= 2**16)
+    )

@@ -31,12 +31,12 @@ class Runs(NamedTuple):
 
 @by_config
 def state_shapes(config: Config) -> Arrays:
-    return jax.eval_shape(lambda experiment: named_arrays(Loop(experiment, jnp.uint32(0)).start()), config.blank())
+    return jax.eval_shape(lambda experiment: named_arrays(Loop(experiment, jnp.uint32(0)).start()), config.blank)
 
 
 def policy_of(config: Config, state: Arrays) -> Arrays:
     """The arrays of a run's state that its policy reads, by their paths within the learner's state."""
-    return {name: state[f"learner/{name}".rstrip("/")] for name in config.blank().description.policy_arrays}
+    return {name: state[f"learner/{name}".rstrip("/")] for name in config.blank.description.policy_arrays}
 
 
 def policy_shapes(config: Config) -> Arrays:

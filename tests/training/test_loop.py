@@ -78,8 +78,9 @@ def test_training_is_the_textbook_loop(as_published):
             "alpha_decay": "visits",
             "evaluations": 2,
         },
+        {"games": 60, "target": "monte-carlo-first", "features": "aim", "parallel_games": 2, "max_trees": 9},
     ],
-    ids=["games", "ticks"],
+    ids=["games", "ticks", "monte carlo"],
 )
 def test_a_seed_is_the_same_alone_among_others_in_a_sweep_and_in_any_chunks(settings, monkeypatch):
     crowd = sj.sweep(settings, grid={"gamma": [0.9, 0.99], "jump_mean": [12, 15]}, seeds=150)
@@ -198,11 +199,13 @@ def test_a_job_too_large_for_memory_is_refused_and_a_smaller_one_goes_in_batches
     ("settings", "width"),
     [
         ({}, 32),
-        ({"model": "linear"}, 32),
+        ({"model": "linear"}, 32 * (1 + xla.COMPILES_WHOLE_LOOPS)),
+        ({"model": "linear", "encoding": "tiles"}, 8),
         ({"parallel_games": 8}, 4),
         ({"model": "network"}, 1),
         ({"replay": True}, 1),
-        ({"target": "monte-carlo"}, 1),
+        ({"target": "monte-carlo"}, 32),
+        ({"target": "monte-carlo", "model": "linear"}, 1),
     ],
     ids=str,
 )
@@ -234,7 +237,7 @@ def test_each_preset_learns_from_a_little_of_its_budget(preset, ticks, at_least)
 
 
 def test_first_100_beats_the_best_published_mean():
-    assert set(PRESETS) == {"tabular", "linear", "dqn", "best", "pixels", "first-100"}
+    assert set(PRESETS) == {"tabular", "linear", "dqn", "quick", "best", "pixels", "first-100"}
     assert sj.train("first-100", seeds=64, seed=5000).results().mean_score.mean() >= 330
 
 
@@ -244,7 +247,7 @@ def test_where_rewards_are_costs_an_unfinished_game_is_not_the_best():
 
 def test_trees_are_counted_when_they_are_passed():
     """A monkey that doesn't die passes one every 24 ticks, though its game never ends."""
-    hover = {"follow": lambda seen: seen[..., 5] < 120, "gravities": 4, "gap": 380}
+    hover = {"follow": lambda seen: seen[..., 5] < 120, "gravities": 4, "gap": 380, "max_trees": 10_000}
     results = sj.train(hover, ticks=48_000, curve_points=6).results()
     trees, ticks = (results.training(column)[0].sum(axis=-1) for column in ("trees", "ticks"))
     assert not results.training("deaths").any()

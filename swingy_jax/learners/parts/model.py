@@ -57,12 +57,16 @@ class Model(Struct):
         """[batch, outputs], for observations."""
         return self.at(self.encode(obs))
 
-    def update(self, inputs: Array, output: Array, target: Array, alpha: Any, weight: Any = True) -> tuple[Self, Fit]:
+    def update(
+        self, inputs: Array, output: Array, target: Array, alpha: Any, weight: Any = True, values: Array | None = None
+    ) -> tuple[Self, Fit]:
         """Move one `output` of each row of `inputs` toward its `target`, by the step size `alpha`.
 
-        `weight` is a mask, or each row's importance.
+        `weight` is a mask, or each row's importance. `values` spares a table from reading `self.at(inputs)` again.
         """
-        return self._update(inputs, output, target, alpha, jnp.broadcast_to(weight, jnp.shape(target)))
+        return self._update(inputs, output, target, alpha, jnp.broadcast_to(weight, jnp.shape(target)), values)
 
-    def _update(self, inputs: Array, output: Array, target: Array, alpha: Any, weight: Array) -> tuple[Self, Fit]:
+    def _update(
+        self, inputs: Array, output: Array, target: Array, alpha: Any, weight: Array, values: Array | None
+    ) -> tuple[Self, Fit]:
         raise NotImplementedError

@@ -13,9 +13,21 @@ from jax import Array
 
 from swingy_jax.core.errors import SwingyError
 
+_FEW_FEATURES = 32
 
-def linear(outputs: int) -> nn.Module:
-    return nn.Dense(outputs, kernel_init=nn.initializers.zeros)
+
+class Linear(nn.Module):
+    """`nn.Dense` from zeros. A few features are summed one by one, which vectorises over games and seeds."""
+
+    outputs: int
+
+    @nn.compact
+    def __call__(self, inputs: Array) -> Array:
+        kernel = self.param("kernel", nn.initializers.zeros, (inputs.shape[-1], self.outputs), jnp.float32)
+        bias = self.param("bias", nn.initializers.zeros, (self.outputs,), jnp.float32)
+        if len(kernel) > _FEW_FEATURES:
+            return inputs @ kernel + bias[None]
+        return sum((inputs[:, feature, None] * row[None] for feature, row in enumerate(kernel)), bias[None])
 
 
 class Convolution(nn.Module):

@@ -1,5 +1,6 @@
 """Values from a Flax module, fitted by semi-gradient steps with Optax."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -10,8 +11,8 @@ from jax import Array
 from jax.flatten_util import ravel_pytree
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.struct import constant, static
-from swingy_jax.core.xla import compute_once, in_cache_sized_blocks
+from swingy_jax.core.struct import Scalars, constant, static
+from swingy_jax.core.xla import compute_once, in_cache_sized_blocks, scalars_are_fast
 from swingy_jax.envs.features import Images
 from swingy_jax.envs.interface import where_games
 from swingy_jax.learners.parts import modules
@@ -20,8 +21,24 @@ from swingy_jax.learners.parts.losses import Regression
 from swingy_jax.learners.parts.model import Fit, Model, td_error_of
 from swingy_jax.learners.protocol import Average, Spec
 
+
+def adam(alpha: Any, b1: float = 0.9, b2: float = 0.999) -> optax.GradientTransformation:
+    """`optax.adam` without its two powers, which a CPU takes one seed at a time at more than a small model's cost."""
+
+    def update(gradient: Array, state: Any, params: Any = None) -> tuple[Array, Any]:
+        count = optax.safe_increment(state.count)
+        mu = optax.tree.update_moment(gradient, state.mu, b1, 1)
+        nu = optax.tree.update_moment(gradient, state.nu, b2, 2)
+        first, second = compute_once([-1 / jnp.expm1(math.log(b) * count.astype(jnp.float32)) for b in (b1, b2)])
+        step = jax.tree.map(lambda m, v: -alpha * first * m / (jnp.sqrt(second * v) + 1e-8), mu, nu)
+        return step, optax.ScaleByAdamState(count, mu, nu)
+
+    return optax.GradientTransformation(optax.scale_by_adam().init, update)
+
+
 # These treat every weight alike, so they can step the flat vector, in one loop.
-_ELEMENTWISE = (optax.adam, optax.sgd)
+_ELEMENTWISE = (adam, optax.sgd)
+_FEW_WEIGHTS = 32
 
 
 class Network(Model):
@@ -34,7 +51,7 @@ class Network(Model):
     dueling: bool = False
     encoding: str = "scaled"
     """Features go in "scaled" to the range from −1 to 1, or "raw"."""
-    optimizer: Any = static(optax.adam)
+    optimizer: Any = static(adam)
     """A function of the step size, such as `optax.rmsprop`, or a whole optimiser, which ignores `alpha`."""
     max_grad_norm: Any = constant(None)
     loss: Any = constant(Regression())
@@ -48,15 +65,19 @@ class Network(Model):
         if not isinstance(self.module, str):
             return modules.as_module(self.module)
         if self.module == "linear":
-            return modules.linear(self.outputs)
+            return modules.Linear(self.outputs)
         return modules.MLP(self.outputs, self.hidden, self.layer_norm, self.dueling)
 
     def _transformation(self, alpha: Any) -> optax.GradientTransformation:
         clipping = [] if self.max_grad_norm is None else [optax.clip_by_global_norm(self.max_grad_norm)]
         return optax.chain(*clipping, self.optimizer(alpha) if callable(self.optimizer) else self.optimizer)
 
+    @property
+    def _elementwise(self) -> bool:
+        return any(self.optimizer is known for known in _ELEMENTWISE)
+
     def _as_optimised(self, flat: Array) -> Any:
-        return flat if any(self.optimizer is known for known in _ELEMENTWISE) else self.unravel(flat)["params"]
+        return flat if self._elementwise else self.unravel(flat)["params"]
 
     def init(self, key: Array, spec: Spec, outputs: int | None = None, batch_size: int | None = None) -> Self:
         self = self.replace(features=self._features(spec), outputs=outputs or spec.num_actions)
@@ -65,6 +86,9 @@ class Network(Model):
         if set(variables) != {"params"}:
             raise SwingyError(f"the network may have params alone, not {', '.join(variables) or 'nothing'}")
         weights, unravel = ravel_pytree(jax.tree.map(lambda leaf: leaf.astype(jnp.float32), variables))
+        alone = (batch_size or spec.parallel_games) == 1 and scalars_are_fast()
+        if self.module == "linear" and self._elementwise and weights.size <= _FEW_WEIGHTS and alone:
+            weights = Scalars(weights)
         self = self.replace(weights=weights, unravel=unravel)
         if not isinstance(self.module, str) and (shape := jax.eval_shape(self.apply, inputs).shape) != (
             1,
@@ -74,7 +98,10 @@ class Network(Model):
         return self.replace(opt_state=self._transformation(1.0).init(self._as_optimised(weights)))
 
     def encode(self, obs: Array) -> Array:
-        return compute_once(obs if isinstance(self.features, Images) else getattr(self.features, self.encoding)(obs))
+        inputs = obs if isinstance(self.features, Images) else getattr(self.features, self.encoding)(obs)
+        if isinstance(self.weights, Scalars):
+            return jnp.stack(compute_once(jnp.unstack(inputs, axis=-1)), axis=-1)
+        return compute_once(inputs)
 
     def _expanded(self, inputs: Array) -> Array:
         """Frames are too large to keep in a buffer, so they are drawn only here."""
@@ -86,9 +113,15 @@ class Network(Model):
         def apply(batch: Array) -> Array:
             return jnp.asarray(self._module.apply(self.unravel(self.weights), self._expanded(batch)), jnp.float32)
 
+        if isinstance(self.weights, Scalars):  # the biases, then each feature's weights
+            columns = (1.0, *jnp.unstack(inputs, axis=-1))
+            sums = [sum(map(jnp.multiply, columns, self.weights[own :: self.outputs])) for own in range(self.outputs)]
+            return jnp.stack(sums, axis=-1)
         return apply(inputs) if self.module == "linear" else in_cache_sized_blocks(apply, inputs)
 
     def at(self, inputs: Array) -> Array:
+        if isinstance(self.weights, Scalars):
+            return jnp.stack([self.loss.values(own) for own in jnp.unstack(self.apply(inputs), axis=-1)], axis=-1)
         return self.loss.values(self.apply(inputs))
 
     def minimise(
@@ -103,13 +136,17 @@ class Network(Model):
         )
         gradient, weights = self._as_optimised(gradient), self._as_optimised(self.weights)
         change, opt_state = self._transformation(alpha).update(gradient, self.opt_state, weights)
-        stepped = self.weights + ravel_pytree(change)[0].astype(jnp.float32), opt_state
+        stepped = optax.apply_updates(self.weights, change if self._elementwise else ravel_pytree(change)[0]), opt_state
         weights, opt_state = where_games(jnp.asarray(when), stepped, (self.weights, self.opt_state))
         return self.replace(weights=weights, opt_state=opt_state), value, extras
 
-    def _update(self, inputs: Array, output: Array, target: Array, alpha: Any, weight: Array) -> tuple[Self, Fit]:
+    def _update(
+        self, inputs: Array, output: Array, target: Array, alpha: Any, weight: Array, values: Array | None
+    ) -> tuple[Self, Fit]:
+        target = compute_once(target)
+
         def loss(network: Self) -> tuple[Array, tuple[Array, Array]]:
-            outputs = value_of(network.apply(inputs), output)
+            outputs = compute_once(value_of(network.apply(inputs), output))
             losses = self.loss(outputs, target)
             # Never over the number of rows that have weight: a row would then count for more in a sparse batch.
             total = jnp.sum(weight * losses) / (1 if self.sum_losses else len(weight))

@@ -7,10 +7,11 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.indexing import add, read
+from swingy_jax.core.indexing import add, read, read_slices
 from swingy_jax.core.struct import constant, static
 from swingy_jax.core.xla import compute_once, in_own_loop, unfused, used_after
 from swingy_jax.envs.features import Features
+from swingy_jax.learners.parts.actions import value_of
 from swingy_jax.learners.parts.model import Fit, Model, td_error_of
 from swingy_jax.learners.parts.schedules import ByVisits
 from swingy_jax.learners.protocol import Spec
@@ -72,6 +73,8 @@ class Table(Model):
 
     def at(self, inputs: Array) -> Array:
         # All outputs are read in one gather, so that the table's uses stay in one chain.
+        if self.outputs > 2:
+            return _total(jnp.swapaxes(compute_once(read_slices(self.weights, inputs, self.outputs)), -1, -2))
         index = inputs[None] + jnp.arange(self.outputs, dtype=inputs.dtype).reshape(-1, 1, 1)
         return jnp.stack(jnp.unstack(_total(compute_once(read(self.weights, index)))), axis=-1)
 
@@ -91,11 +94,13 @@ class Table(Model):
         """How far the sum of the cells in each row of `index` is below its target."""
         return compute_once(target - _total(read(self.weights, index)))
 
-    def _update(self, inputs: Array, output: Array, target: Array, alpha: Any, weight: Array) -> tuple[Self, Fit]:
+    def _update(
+        self, inputs: Array, output: Array, target: Array, alpha: Any, weight: Array, values: Array | None
+    ) -> tuple[Self, Fit]:
         if self.visits is None and len(inputs) > 1:
             raise SwingyError(f"this table was made for one row at a time; give its init batch_size={len(inputs)}")
         index = in_own_loop(inputs + output[:, None].astype(inputs.dtype))
-        errors = self.errors(index, target)
+        errors = self.errors(index, target) if values is None else compute_once(target - value_of(values, output))
         heaviest = None if weight.dtype == bool else jnp.maximum(weight.max(), 1)
         moved = self.move(index, (weight * errors)[:, None], (weight > 0)[:, None], alpha, heaviest)
         return moved, Fit(errors, td_error_of(errors, weight))
