@@ -27,6 +27,12 @@ class Unregistered:
         raise SwingyError(f"this run used {self.name!r}, which needs sj.register or --plugin")
 
 
+class UnregisteredClass(Unregistered):
+    """The same, for a learner in plain Python."""
+
+    action_callback = Unregistered.__call__
+
+
 def _argument(value: Any) -> str:
     value = value if isinstance(value, str) else as_number(value)
     return name_of(value) if callable(value) else " ".join(repr(value).split())

@@ -173,3 +173,10 @@ def test_seeded_luck_has_the_games_distributions():
     expected = np.diff([0, *stats.poisson.cdf(range(5, 28), 15), 1]) * len(jumps)
     assert stats.chisquare(np.bincount(jumps.clip(5, 28) - 5), expected).pvalue > 0.001
     assert abs(np.corrcoef([gaps, jumps, np.roll(jumps, 1), np.roll(gaps, 5)]) - np.eye(4)).max() < 0.02
+
+
+def test_a_sweep_of_a_class_goes_on_from_its_folder():
+    study = {"learner": Explorer, "grid": {"learner.epsilon": [0, 0.1]}, "games": 4, "max_trees": 6, "eval_games": 2}
+    sj.sweep(**study, seeds=1, out="run", pictures=False)
+    grown = sj.sweep(**study, seeds=2, out="run", resume=True, pictures=False)
+    assert grown.summary == sj.sweep(**study, seeds=2).summary

@@ -77,6 +77,9 @@ def _own_learner(learner: Any, given: dict[str, Any]) -> dict[str, Any]:
 def resolve(given: Mapping[str, Any], strict: bool = True) -> Settings:
     """Check settings and fill in the rest. Unless `strict`, things of the user's own stay mere names."""
     values = _gathered(given, strict)
+    # A stored learner in JAX always has this setting, and one in plain Python never does.
+    if isinstance(values.get("learner"), plugins.Unregistered) and "parallel_games" not in given:
+        values["learner"] = plugins.UnregisteredClass(values["learner"].name)
     values |= _own_learner(values.get("learner"), values["learner_settings"])
     if (env := values.get("env", "swingy")) != "swingy":
         suggested = getattr(catalog.make_env(env, values["env_settings"]), "defaults", {}) if strict else {}
@@ -104,7 +107,7 @@ _DEPENDENT = {
     "games": "none, or 100 for a learner in plain Python",
     "max_ticks": "the environment's own limit",
     "snapshots": "0, or 20 with metrics",
-    "max_trees": "100,000, or 1,000 for a learner in plain Python",
+    "max_trees": "100,000; 1,000 for a learner in plain Python; 100 to follow a policy for a budget in ticks",
     "features": "engineered, or observation in another environment",
     "bins": "the features' own",
     "alpha": "0.1 for a table or tiles, else 0.001",
@@ -121,13 +124,13 @@ def _dependent_defaults(settings: Settings) -> dict[str, Any]:
     trees = (ticks or 500 * (games or 0)) // (20 * MIN_SPACING)
     cap = min(max(trees // 1024, 50), 1000)
     eval_games = min(max(trees // cap, 32), 4096)
+    # A good policy's first game at gravity 4 would take all the ticks, and leave none for gravity 1.
+    max_trees = DEFAULT_MAX_TREES if settings.in_python else 100 if ticks and settings.follow is not None else 100_000
     return {
         "ticks": ticks,
         "games": games,
         "snapshots": _SNAPSHOTS_FOR_VALUES * bool(settings.metrics),
-        "max_trees": min(
-            DEFAULT_MAX_TREES if settings.in_python else 100_000, MAX_TREES_IN_PLAY // settings.parallel_games
-        ),
+        "max_trees": min(max_trees, MAX_TREES_IN_PLAY // settings.parallel_games),
         "alpha": 0.1 if settings.sparse else 0.001,
         "eval_max_trees": cap,
         "eval_games": eval_games,
