@@ -84,7 +84,7 @@ def train(**values: Any) -> None:
     swingy train --games 100 --alpha 0.3      plain Q-learning, from the defaults
     swingy train --learner mine.py --learner.eta 0.1
 
-    The presets are tabular, linear, dqn, best, pixels and first-100. Options override the preset or the file.
+    The presets are tabular, quick, linear, dqn, best, pixels and first-100. Options override the preset or the file.
     """
     _study("train", **values)
 

@@ -51,7 +51,7 @@ def named_state(record: Record, experiment: Experiment) -> Record:
     """An unfinished run's state_0, state_1, … under their paths. What is new since then starts as in a new run."""
     if "state_0" not in record:
         return record
-    shapes = named_arrays(jax.eval_shape(lambda own: Loop(own, jnp.uint32(0)).start(), experiment.config.blank()))
+    shapes = named_arrays(jax.eval_shape(lambda own: Loop(own, jnp.uint32(0)).start(), experiment.config.blank))
 
     def starting(*prefixes: str) -> list[str]:
         return [name for prefix in prefixes for name in shapes if name.startswith(prefix)]

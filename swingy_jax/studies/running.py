@@ -50,7 +50,9 @@ def run_study(
     """`out` is a folder, True for the next free one under runs/, or False for none."""
     if device is None and not on_cpu() and _too_narrow_for_a_gpu(study):
         device = "cpu"
-        _LOG.warning("So few games at once are faster on the CPU, so this trains there; device gpu overrides that.")
+        _LOG.warning(
+            "This work is too narrow for a GPU, and faster on the CPU, so it trains there; device gpu overrides that."
+        )
     with devices.working_on(device):
         return _run_study(study, out, resume, progress, callback)
 
@@ -62,6 +64,8 @@ def _too_narrow_for_a_gpu(study: Study) -> bool:
         own.parallel_games * (_NETWORK_TICK if own.model == "network" or own.learner else 1) for own in settings
     )
     cores = min(len(jax.local_devices(backend="cpu")), len(settings) * len(study.seeds))
+    if all(own.monte_carlo for own in settings):  # it learns from one game at a time, however many are played
+        width = 0
     known = all(own.features != "pixels" and own.on_swingy for own in settings)
     return known and jax.process_count() == 1 and width * len(study.seeds) < _TICKS_A_GPU_ROUND * cores
 

@@ -118,3 +118,10 @@ def test_a_tables_named_values_are_found_by_their_edges(seen, name):
     bins = [np.digitize(x, edges[1:-1]) for x, edges in zip(columns, named.edges.values(), strict=True)]
     found = named.values[np.searchsorted(named.gravities, seen[:, 6]), *bins].mean(axis=1)
     np.testing.assert_allclose(found, policy.values(seen))
+
+
+def test_the_cases_are_what_swinging_leads_to():
+    """A tree with its gap from 100 to 300 is met in 4 ticks and left in 10, which at gravity 1 fall 6 and 45 pixels."""
+    flights = [(5, -6), (250, 0), (105, 0), (106, 0), (145, 0)]
+    seen = jnp.array([[310, 300, 100, vel, bot + 57, bot, 1] for bot, vel in flights], jnp.float32)
+    assert SETS["cases"](seen)[-1].tolist() == [0, 1, 2, 3, 4]

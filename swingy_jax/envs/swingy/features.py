@@ -77,6 +77,15 @@ def margins(observations: Array) -> list[Array]:
     return [age, gap, spare.next_tick, vel, spare.entering >= 0, jnp.minimum(spare.upper_trunk, spare.ceiling) >= 0]
 
 
+def cases(observations: Array) -> list[Array]:
+    """The state, and which of five things swinging leads to, from a death on the next tick to a clean pass."""
+    (age, tree_bot, bot, vel), spare = state(observations), FreeFall.of(observations)
+    gap = jnp.where(age < LAST_TRUNK_AGE, tree_bot, 0)
+    below = 2 + 1 * (spare.entering >= 0) + (spare.leaving >= 0)
+    case = jnp.where(spare.next_tick < 0, 0, jnp.where(jnp.minimum(spare.upper_trunk, spare.ceiling) < 0, 1, below))
+    return [age, gap, bot - gap, jnp.clip(vel, -24, 16), case]
+
+
 def free_fall(observations: Array) -> list[Array]:
     """Each margin comes at three scales, since play at gravity 1 turns on single pixels."""
     age, tree_bot, bot, vel = state(observations)
@@ -113,6 +122,9 @@ SETS = {
         (-40, 32, 72),
         _YES_OR_NO,
         _YES_OR_NO,
+    ),
+    "cases": _set(
+        cases, "age tree_bot above_bot vel case", _AGE, (0, 144, 6), (-144, 256, 50), (-24, 17, 41), (0, 5, 5)
     ),
     "free-fall": _set(free_fall, "", *[(-1, 1, 2)] * 22),
 }

@@ -13,7 +13,17 @@ MAX_TREES_IN_PLAY = 2**30
 MONTE_CARLO = ("monte-carlo", "monte-carlo-first")
 BUILT_IN: dict[str, tuple[str, ...]] = {
     "env": ("swingy",),
-    "features": ("standard", "engineered", "observation", "state", "aim", "margins", "free-fall", "pixels"),
+    "features": (
+        "standard",
+        "engineered",
+        "observation",
+        "state",
+        "aim",
+        "margins",
+        "free-fall",
+        "cases",
+        "pixels",
+    ),
     "network": ("dense",),
     "target": ("q-learning", "sarsa", "expected-sarsa", "double", *MONTE_CARLO),
     "optimizer": ("adam", "sgd", "adamw", "rmsprop", "adagrad", "radam", "lion"),
