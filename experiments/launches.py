@@ -75,7 +75,7 @@ def computations(experiment, seeds):
         state, counts = jax.lax.fori_loop(0, xla.BLOCK, lambda _, both: loop.play_round(*both, seed == 1), start)
         return named_arrays(state), counts
 
-    placed = jax.sharding.SingleDeviceSharding(device)
+    placed = jax.sharding.NamedSharding(jax.sharding.Mesh([device], "card"), jax.P())
     arguments = jax.tree.map(
         lambda leaf: jax.ShapeDtypeStruct((seeds,) * (seeds > 1) + leaf.shape, leaf.dtype, sharding=placed),
         (state_shapes(experiment.config), experiment.hyperparameters, np.uint32(0)),

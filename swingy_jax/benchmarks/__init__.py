@@ -10,21 +10,28 @@ from tqdm import tqdm
 
 from swingy_jax.core.errors import SwingyError
 
-# name, the case that is timed, the case that it is held against, and the ratio that is aimed for
+# name, the case that is timed, and the case that it is held against
 _ROWS = [
-    ("sj.rollout, 4,096 games", "rollout", "C simulation", 3),
-    ("sj.train, 256 tabular seeds", "separate tables", "C learners", 1.5),
-    ("sj.train, one table for 1,024 games", "shared table", "C learners", 0.5),
-    ("sj.train, one seed, one game", "one game", "C learners", 10 / 86),
-    ("the same 256 seeds on every core", "separate tables, all cores", "separate tables", None),
-    ("env.step under vmap and scan", "env.step", None, None),
-    ("sj.train, preset dqn", "dqn", None, None),
-    ("sj.train, preset best", "best", None, None),
-    ("the course's class", "course's class", "C simulation", 215e3 / 130e6),
-    ("gymnasium.make", "gymnasium", "CartPole", 1),
-    ("gymnasium.make_vec, 4,096 games", "gymnasium vector", "vector CartPole", 2),
-    ("GIF export", "gif", "real time", 10),
-    ("MP4 export", "mp4", "real time", 10),
+    ("sj.rollout, 4,096 games", "rollout", "C simulation"),
+    ("sj.train, 256 tabular seeds", "separate tables", "C learners"),
+    ("sj.train, one table for 1,024 games", "shared table", "C learners"),
+    ("sj.train, one seed, one game", "one game", "C learners"),
+    ("the same 256 seeds on every core", "separate tables, all cores", "separate tables"),
+    ("sj.train, seeds of double Q", "double", "C learners"),
+    ("sj.train, seeds of a linear model", "linear", "C learners"),
+    ("sj.train, seeds of 8 tilings", "tiles", "C tiles"),
+    ("sj.train, seeds of Monte Carlo", "monte carlo", "C Monte Carlo"),
+    ("sj.train, seeds of a small network", "small network", None),
+    ("env.step under vmap and scan", "env.step", None),
+    ("sj.train, DQN", "dqn", None),
+    ("sj.train, λ-returns with a network", "best", None),
+    ("the course's class", "course's class", "C simulation"),
+    ("gymnasium.make", "gymnasium", "CartPole"),
+    ("gymnasium.make_vec, 4,096 games", "gymnasium vector", "vector CartPole"),
+    ("GIF export", "gif", "real time"),
+    ("MP4 export", "mp4", "real time"),
+    ("sj.rollout, 2²⁰ games on the GPU", "wide rollout", "C simulation"),
+    ("sj.train, one table for 2¹⁸ games on the GPU", "wide table", "C learners"),
 ]
 
 
@@ -42,10 +49,9 @@ class Benchmark:
         def rate(value: float | None) -> str:
             return "" if value is None else tqdm.format_sizeof(value)
 
-        table = [["ticks a second on one core", "rate", "compile", "baseline", "its rate", "ratio", "target"]]
+        table = [["ticks a second on one core", "rate", "compile", "baseline", "its rate", "ratio"]]
         for row in self.results:
             compiling = "" if row["compile_seconds"] is None else f"{row['compile_seconds']:.1f} s"
-            ratios = ("" if row[name] is None else number(row[name]) for name in ("ratio", "target"))
             table.append(
                 [
                     row["name"],
@@ -53,7 +59,7 @@ class Benchmark:
                     compiling,
                     row["baseline"] or "",
                     rate(row["baseline_ticks_per_second"]),
-                    *ratios,
+                    "" if row["ratio"] is None else number(row["ratio"]),
                 ]
             )
         hardware, versions = self.machine["hardware"], self.machine["versions"]
@@ -81,13 +87,12 @@ def _measure(cores: str, bar: tqdm) -> dict[str, Any]:
 
 
 def bench(progress: bool = False) -> Benchmark:
+    """Time this machine, beside plain C loops and Gymnasium's CartPole. It takes a minute or two."""
     with tqdm(desc="timing", unit="case", disable=not progress, leave=False) as bar:
         found = _measure("one", bar) | _measure("all", bar)
     results = []
-    for name, case, baseline, target in _ROWS:
+    for name, case, baseline in (row for row in _ROWS if row[1] in found):
         (rate, compiling), (against, _) = found[case], found.get(baseline or "", (None, None))
         row = {"name": name, "ticks_per_second": rate, "compile_seconds": compiling, "baseline": baseline}
-        results.append(
-            row | {"baseline_ticks_per_second": against, "ratio": against and rate / against, "target": target}
-        )
+        results.append(row | {"baseline_ticks_per_second": against, "ratio": against and rate / against})
     return Benchmark(found["machine"], results)

@@ -19,6 +19,7 @@ from jax import Array
 import swingy_jax as sj
 from swingy_jax.classic import SwingyMonkey
 from swingy_jax.core.machine import describe_machine
+from swingy_jax.core.xla import on_cpu, platform
 from swingy_render.scene import TICKS_A_SECOND
 
 Work = Callable[[], float]
@@ -48,7 +49,7 @@ def yardstick() -> dict[str, tuple[float, None]]:
         if not shutil.which("cc") or subprocess.run(command, capture_output=True).returncode:
             return {}
         runs = [json.loads(subprocess.check_output([program])) for _ in range(_REPEATS)]
-    fields = {"C simulation": "simulate", "C learners": "tabular"}
+    fields = {"C simulation": "simulate", "C learners": "tabular", "C tiles": "tiles", "C Monte Carlo": "monte_carlo"}
     return {name: (statistics.median(run[field] for run in runs), None) for name, field in fields.items()}
 
 
@@ -62,7 +63,7 @@ def rollout(games: int, ticks: int) -> Work:
 
 def training(config: Any, **settings: Any) -> Work:
     """The whole call: set-up, curves and the final evaluation are timed, but only training's ticks are counted."""
-    return lambda: sj.train(config, **settings).results().ticks.sum()
+    return lambda: sj.train(config, device=platform(), **settings).results().ticks.sum()
 
 
 def stepping(env: Any, policy: Callable[[Array], Array], games: int, ticks: int) -> Work:
@@ -137,6 +138,17 @@ def exporting(suffix: str, ticks: int = 200) -> Work:
 
 # The yardstick's learners: greedy, with α 0.3 and γ 1, on the report's engineered features.
 LIKE_THE_YARDSTICK = {"alpha": 0.3, "gamma": 1}
+_EXPLORING = {"alpha": 0.1, "gamma": 0.9, "epsilon": 0.02}  # as its Monte Carlo and tiles are
+_BRIEFLY_JUDGED = {"ticks": 1e6, "eval_games": 32, "eval_max_trees": 10}
+_FAMILIES = {
+    "double": LIKE_THE_YARDSTICK | {"target": "double", "seeds": 128, "ticks": 400_000},
+    "linear": {"model": "linear", "seeds": 128, "ticks": 200_000},
+    "tiles": _EXPLORING | {"model": "linear", "encoding": "tiles", "seeds": 128, "ticks": 100_000},
+    "monte carlo": _EXPLORING | {"target": "monte-carlo", "seeds": 256, "ticks": 100_000},
+    "small network": {"model": "network", "hidden": [16], "seeds": 32, "ticks": 50_000},
+    "dqn": {"preset": "dqn"} | _BRIEFLY_JUDGED,
+    "best": {"preset": "best", "features": "free-fall", "hidden": [64, 64, 64], "layer_norm": False} | _BRIEFLY_JUDGED,
+}
 _separate_tables = functools.partial(training, LIKE_THE_YARDSTICK, seeds=256, ticks=400_000)
 
 
@@ -147,8 +159,8 @@ def on_one_core() -> Iterator[dict[str, Any]]:
     yield {"shared table": timed(training(LIKE_THE_YARDSTICK, parallel_games=1024, ticks=6e7))}
     yield {"one game": timed(training(LIKE_THE_YARDSTICK, ticks=1e7))}
     yield {"env.step": timed(stepping(sj.Env(), fixed_rule, 4096, 4000))}
-    for preset in ("dqn", "best"):
-        yield {preset: timed(training(preset, ticks=1e6, eval_games=32, eval_max_trees=10))}
+    for name, settings in _FAMILIES.items():
+        yield {name: timed(training(settings))}
     yield {"course's class": timed(course_class, compiles=False)}
     for name, game, pole in (("gymnasium", "SwingyMonkey-v0", False), ("CartPole", "CartPole-v1", True)):
         yield {name: timed(gymnasium_single(game), compiles=False)}
@@ -164,3 +176,6 @@ def on_one_core() -> Iterator[dict[str, Any]]:
 def on_all_cores() -> Iterator[dict[str, Any]]:
     sj.use_all_cores()
     yield {"separate tables, all cores": timed(_separate_tables()), "machine": describe_machine()}
+    if not on_cpu():
+        yield {"wide rollout": timed(rollout(2**20, 20_000))}
+        yield {"wide table": timed(training(LIKE_THE_YARDSTICK, parallel_games=2**18, ticks=4e9, evaluations=0))}

@@ -30,7 +30,8 @@ def test_train_as_a_new_user_would_and_again_without_compiling(monkeypatch):
     first = swingy("train", "tabular", "--ticks", "2e6")
     assert first.returncode == 0, first.stderr
     assert re.search(r"Gravity 1: [\d.]+ \(.*\) trees per death.*\nGravity 4: ", first.stdout)
-    assert all(line.startswith("tabular on ") for line in first.stderr.splitlines() if line)
+    bars = r"tabular on 1 × CPU core: |[a-z][\w ]+: .*\[\d\d:\d\d"  # a slow solve or export has a bar too
+    assert [line for line in first.stderr.splitlines() if line.strip() and not re.match(bars, line)] == []
     assert "100%" in first.stderr
     assert first.stdout.startswith(
         "Training Q-learning, in a table on the features margins; 1 seed of 2,000,000 ticks\n"
@@ -184,9 +185,7 @@ def test_the_benchmark_counts_real_ticks_and_holds_each_case_against_its_baselin
     assert cases.training({}, seeds=2, ticks=100)() == 200
     assert cases.gymnasium_vector("SwingyMonkey-v0", 3, 4)() == 12
     assert cases.course_class(50) >= 50
-    found = {case: (10.0 * number, 1.0) for number, (_, case, _, _) in enumerate(_ROWS, 1)} | {
-        "C learners": (8.0, None)
-    }
+    found = {case: (10.0 * number, 1.0) for number, (_, case, _) in enumerate(_ROWS, 1)} | {"C learners": (8.0, None)}
     machine = cases.describe_machine()
     monkeypatch.setattr("swingy_jax.benchmarks._measure", lambda cores, bar: found | {"machine": machine})
     result = bench()
