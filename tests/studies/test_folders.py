@@ -241,12 +241,12 @@ def test_two_format_1_runs_in_one_folder_are_refused():
 
 def test_a_pupil_keeps_its_teacher_whatever_becomes_of_the_teachers_folder(small_run):
     shutil.copytree(small_run.path, "teacher")
-    pupil = sj.train(follow="teacher", ticks=2000, out="pupil", **QUIET)
+    summary = sj.train(follow="teacher", ticks=2000, out="pupil", **QUIET).summary
     shutil.rmtree("teacher")
     seen = np.array([[235, 300, 100, -5, 57 + bot, bot, 4] for bot in range(0, 300, 10)], np.float32)
     moved = Path("pupil").rename("moved")
     assert sj.load_policy(moved)(seen).tolist() == small_run.policy()(seen).tolist() != [0] * 30
-    assert sj.train(moved / "config.toml").summary == sj.train(out=moved, resume=True, **QUIET).summary == pupil.summary
+    assert sj.train(moved / "config.toml").summary == sj.train(out=moved, resume=True, **QUIET).summary == summary
 
 
 def test_where_the_file_system_has_no_locks_a_killed_jobs_file_blocks_nothing(stopped, monkeypatch):

@@ -99,4 +99,4 @@ def test_calls_with_ever_new_functions_neither_compile_again_nor_pile_up(caplog)
             sj.train(features=features, ticks=100)
     assert "Finished XLA compilation" not in caplog.text
     gc.collect()
-    assert functions[0]() is None
+    assert functions[1]() is None  # the first lives on in the compiled program
