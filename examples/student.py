@@ -4,8 +4,6 @@ import jax.numpy as jnp
 
 import swingy_jax as sj
 
-sj.use_all_cores()
-
 
 def height_over_gap(observations):
     """Features go in a list, or on an array's last axis. One with few whole values gets a bin for each."""
