@@ -34,7 +34,7 @@ def _exactly(player: Player, gravity: int) -> float:
 
 
 @dataclasses.dataclass
-class _Judge:
+class _Evaluating:
     exact: bool
     games: int | None
     max_trees: int
@@ -109,7 +109,7 @@ def evaluate(
     A run's variants and seeds are all judged unless one is chosen, under the rules that they were trained on.
     A dict of `rules` changes only those that it names. Games are cut off at `max_trees`, by default 1,000.
     """
-    judge = _Judge(
+    evaluating = _Evaluating(
         bool(exact),
         None if games is None else whole_number("games", games, 1, MAX_GAMES),
         DEFAULT_MAX_TREES if max_trees is None else whole_number("max_trees", max_trees, 1, MAX_TREES),
@@ -130,6 +130,6 @@ def evaluate(
             first = next(team)
             if first.foreign and any(value is not None for value in (gravity, rules, max_trees)):
                 raise SwingyError(f"{first.name} plays another environment, which has no gravity, rules or max_trees")
-            results += judge.results(first, team, seeds, len(diverged.get(name or "", ())))
+            results += evaluating.results(first, team, seeds, len(diverged.get(name or "", ())))
             python |= first.python
     return Evaluation(results, diverged, [PYTHON_NOTE] * python)

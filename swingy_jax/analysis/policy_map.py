@@ -137,7 +137,7 @@ def draw_values(player: Player, states: Slice, gamma: float | None, follows: boo
     figure, panels = _panels(states, (f"Values learned by {player.name}", truth, "Learned minus exact"))
     # Values behind the trunks are never used, so they don't set the scales.
     age, bot = game_rules.age_at(states.observations[..., 0]), states.observations[..., 5]
-    alive = game_rules.judge(states.rules, Game(states.gravity, 1, age, states.gap_bot, bot, 0))[1] == 0
+    alive = game_rules.outcome(states.rules, Game(states.gravity, 1, age, states.gap_bot, bot, 0))[1] == 0
     both, error = np.array([learned[alive], exact[alive]]), learned - exact
     for axes, values in zip(panels, (learned, exact), strict=False):
         image = axes.imshow(values, cmap="viridis", vmin=both.min(), vmax=both.max(), **_LAYOUT)

@@ -11,7 +11,7 @@ import numpy as np
 
 from swingy_jax.core.errors import SwingyError, whole_number
 from swingy_jax.envs.swingy.callbacks import CallbackGame, State
-from swingy_jax.envs.swingy.luck import SeededLuck
+from swingy_jax.envs.swingy.game_rng import SeededRng
 from swingy_jax.envs.swingy.rules import FIRST_DIST, SCREEN_HEIGHT, SCREEN_WIDTH, TREE_SPEED, Rules
 
 if TYPE_CHECKING:
@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 _COURSE_RULES = Rules()
 
 
-def _luck_of(seed: Any) -> SeededLuck:
+def _rng_of(seed: Any) -> SeededRng:
     key = seed if isinstance(seed, tuple | list) else (seed, 0)
     if len(key) != 2:
         raise SwingyError(f"seed must be a whole number or a pair (seed, game), not {seed!r:.60}")
-    return SeededLuck(*(whole_number("seed", number, 0, 2**53) for number in key))
+    return SeededRng(*(whole_number("seed", number, 0, 2**53) for number in key))
 
 
 class SwingyMonkey:
@@ -57,7 +57,7 @@ class SwingyMonkey:
         self.sound, self.text, self.tick_length = sound, text, tick_length
         self.action_fn, self.reward_fn = action_callback, reward_callback
         self._record = record
-        self._solo = CallbackGame(Rules.of(rules), np.random if seed is None else _luck_of(seed), remember=bool(record))
+        self._game = CallbackGame(Rules.of(rules), np.random if seed is None else _rng_of(seed), remember=bool(record))
         self._window = self._open_window() if window or action_callback is None else None
         if not isinstance(record, bool):
             from swingy_jax.viewing.recordings import check_suffix
@@ -73,33 +73,33 @@ class SwingyMonkey:
 
     @property
     def score(self) -> int:
-        return self._solo.game.score
+        return self._game.game.score
 
     @property
     def gravity(self) -> int:
-        return self._solo.game.gravity
+        return self._game.game.gravity
 
     @gravity.setter
     def gravity(self, gravity: int) -> None:
-        self._solo.game = self._solo.game._replace(gravity=Rules(gravities=(gravity,)).gravities[0])
+        self._game.game = self._game.game._replace(gravity=Rules(gravities=(gravity,)).gravities[0])
 
     def get_state(self) -> State:
-        return self._solo.state()
+        return self._game.state()
 
     def game_loop(self) -> bool:
         """Play one tick. False once the game has ended."""
-        solo = self._solo
-        if solo.over:
+        playing = self._game
+        if playing.over:
             return False
         if self._window is None:
-            solo.tick(self.action_fn, self.reward_fn)
+            playing.tick(self.action_fn, self.reward_fn)
         else:
             self._tick_in(self._window)
-        if solo.over and not isinstance(self._record, bool):
+        if playing.over and not isinstance(self._record, bool):
             from swingy_jax.viewing.recordings import write
 
             write(self.recording(), Path(self._record), replace=True)
-        return not solo.over
+        return not playing.over
 
     def _tick_in(self, window: "LiveWindow") -> None:
         pressed = bool(window.pressed())
@@ -109,7 +109,7 @@ class SwingyMonkey:
             if self.reward_fn is not None:
                 self.reward_fn(reward)
 
-        self._solo.tick(self.action_fn or (lambda state: pressed), show_and_reward)
+        self._game.tick(self.action_fn or (lambda state: pressed), show_and_reward)
 
     def _show(self, window: "LiveWindow") -> None:
         from swingy_jax.viewing.live import scene_of
@@ -117,7 +117,7 @@ class SwingyMonkey:
         if window.closed:
             window.close()
             raise SystemExit  # or the caller's loop would open the next game's window at once
-        window.show(scene_of(self._solo, str(self.text or "")))
+        window.show(scene_of(self._game, str(self.text or "")))
         time.sleep(self.tick_length / 1000)
 
     def recording(self) -> "Recording":
@@ -125,7 +125,7 @@ class SwingyMonkey:
             raise SwingyError("this game was not recorded; make it with record=True")
         from swingy_jax.viewing.live import recording_of
 
-        return recording_of(self._solo, str(self.text or ""))
+        return recording_of(self._game, str(self.text or ""))
 
 
 def as_callback(policy: Callable[[Any], Any]) -> Callable[[State], bool]:

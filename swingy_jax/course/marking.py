@@ -18,7 +18,7 @@ import psutil
 
 from swingy_jax.course import submission_process
 from swingy_jax.course.submission_process import ACTIONS, CLASS_NAME, ERROR
-from swingy_jax.envs.swingy.luck import SeededLuck
+from swingy_jax.envs.swingy.game_rng import SeededRng
 from swingy_jax.envs.swingy.python_game import PythonGame
 from swingy_jax.envs.swingy.rules import Rules
 
@@ -120,7 +120,7 @@ def _watch(process: psutil.Popen, actions: BinaryIO, terms: Terms, progress: Any
 
 def replayed(rules: Rules, actions: bytes, seed: int, number: int, remember: bool = False) -> PythonGame:
     """The game that these actions give. If they run out, the monkey swings until it dies."""
-    game, jump = PythonGame(rules, SeededLuck(seed, number), remember), ord("1")
+    game, jump = PythonGame(rules, SeededRng(seed, number), remember), ord("1")
     game.plant()
     for action in itertools.chain(actions, itertools.repeat(0)):
         game.step(action == jump)

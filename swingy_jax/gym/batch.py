@@ -26,7 +26,7 @@ class Games(NamedTuple):
     flight: Any
     record: Any
     ticks: Any  # of each game so far; negative once it is over
-    near: Any  # each game has its own `Rng`, so that its seed alone decides its luck
+    near: Any  # each game has its own `Rng`, so that its seed alone decides its draws
     far: Any
     reward: Any  # the bits of the last tick's float32
     score: Any  # after that tick, before any restart

@@ -29,27 +29,27 @@ class SwingyMonkeyEnv(gymnasium.Env):
     def _observe(self) -> np.ndarray:
         if self.render_mode == "human":
             self.render()
-        return np.array(observe(self.rules, self._solo.game), np.float32)
+        return np.array(observe(self.rules, self._game.game), np.float32)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self._solo = PythonGame(self.rules, self.np_random)
-        self._solo.plant()
+        self._game = PythonGame(self.rules, self.np_random)
+        self._game.plant()
         return self._observe(), {}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        solo = self._solo
+        playing = self._game
         if action != 0 and action != 1:
             raise SwingyError(f"an action is 0 to swing or 1 to jump, not {action!r}")
-        reward = 0.0 if solo.cause else solo.step(bool(action))
-        died = solo.cause > 0
-        cut_off = not died and solo.game.score >= self.rules.max_trees
+        reward = 0.0 if playing.cause else playing.step(bool(action))
+        died = playing.cause > 0
+        cut_off = not died and playing.game.score >= self.rules.max_trees
         info = {
-            "score": solo.game.score,
-            "gravity": solo.game.gravity,
-            "cause": Cause(solo.cause) if died else Cause.NONE,
+            "score": playing.game.score,
+            "gravity": playing.game.gravity,
+            "cause": Cause(playing.cause) if died else Cause.NONE,
         }
         return self._observe(), reward, died, cut_off, info
 
@@ -58,7 +58,7 @@ class SwingyMonkeyEnv(gymnasium.Env):
         return {(ord(" "),): JUMP}
 
     def render(self) -> Any:
-        return self._screen.render(self._solo) if self.render_mode else None
+        return self._screen.render(self._game) if self.render_mode else None
 
     def close(self) -> None:
         self._screen.close()

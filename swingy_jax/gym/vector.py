@@ -14,7 +14,7 @@ from swingy_jax.core.errors import SwingyError, unknown, whole_number
 from swingy_jax.envs.swingy.packing import unpack
 from swingy_jax.envs.swingy.python_game import PythonGame
 from swingy_jax.envs.swingy.rollout import MAX_GAMES, MAX_TICKS
-from swingy_jax.envs.swingy.rules import Game, Rules, judge
+from swingy_jax.envs.swingy.rules import Game, Rules, outcome
 from swingy_jax.gym.batch import Games, Results, compiled
 from swingy_jax.gym.env import spaces
 from swingy_jax.gym.screen import METADATA, Screen
@@ -122,12 +122,12 @@ class SwingyMonkeyVectorEnv(VectorEnv):
             games = Games(*np.asarray(stacked)[:, number].tolist())
             return unpack(games.packed), abs(games.ticks)
 
-        solo = PythonGame(self.rules, np.random.default_rng(0))
-        solo.game, solo.ticks = game_in(self._games)
-        solo.cause = judge(self.rules, solo.game)[1]
-        for stacked, actions in list(self._past)[max(len(self._past) - solo.ticks, 0) :]:
-            solo.past.append((game_in(stacked)[0], bool(actions[number])))
-        return solo
+        playing = PythonGame(self.rules, np.random.default_rng(0))
+        playing.game, playing.ticks = game_in(self._games)
+        playing.cause = outcome(self.rules, playing.game)[1]
+        for stacked, actions in list(self._past)[max(len(self._past) - playing.ticks, 0) :]:
+            playing.past.append((game_in(stacked)[0], bool(actions[number])))
+        return playing
 
     def close_extras(self, **options: Any) -> None:
         self._screen.close()

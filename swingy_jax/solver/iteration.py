@@ -50,13 +50,13 @@ def settle(
 ) -> Settled:
     """The values of the best play, or of the actions in `follow`. Starting `near` them saves sweeps."""
     if near is None:  # a rough answer from every fifth gap is a fifth of the work, and a good start
-        chances = problem.gap_probabilities * (np.arange(len(problem.gaps)) % _ROUGH_STRIDE == _ROUGH_STRIDE // 2)
-        near = _settle(problem, follow, chances / chances.sum(), _ROUGH_TOLERANCE, deadline, None)
+        probabilities = problem.gap_probabilities * (np.arange(len(problem.gaps)) % _ROUGH_STRIDE == _ROUGH_STRIDE // 2)
+        near = _settle(problem, follow, probabilities / probabilities.sum(), _ROUGH_TOLERANCE, deadline, None)
     return _settle(problem, follow, problem.gap_probabilities, tolerance, deadline, near)
 
 
 def _settle(
-    problem: Problem, follow: Any, chances: np.ndarray, tolerance: float, deadline: float, near: Settled | None
+    problem: Problem, follow: Any, probabilities: np.ndarray, tolerance: float, deadline: float, near: Settled | None
 ) -> Settled:
     worth, start = near.worth if near else _first_guess(problem), (0, *problem.start)
     bar = progress_bar(f"{'solving' if follow is None else 'evaluating'} gravity {problem.gravity}", "sweeps")
@@ -65,7 +65,7 @@ def _settle(
         for sweeps in range(1, _MOST_SWEEPS + 1):  # noqa: B007
             if time.monotonic() > deadline:
                 raise OutOfTime
-            swept, used = sweep(problem, entry, np.float64(worth), follow, chances), worth
+            swept, used = sweep(problem, entry, np.float64(worth), follow, probabilities), worth
             gained, risked = (np.asarray(new) - old for new, old in zip(swept.entry, entry, strict=True))
             entry = jax.device_get(swept.entry)
             if risked[start] > _ROUNDING * entry.risk[start]:

@@ -63,8 +63,8 @@ class Problem:
     @functools.cached_property
     def jump_probabilities(self) -> np.ndarray:
         """The chance of each speed, up to where the rest is negligible."""
-        chances = jump_probabilities(self.rules.jump_mean)
-        return chances[: np.flatnonzero(chances > _NEGLIGIBLE)[-1] + 1]
+        probabilities = jump_probabilities(self.rules.jump_mean)
+        return probabilities[: np.flatnonzero(probabilities > _NEGLIGIBLE)[-1] + 1]
 
     @property
     def wild_jump_chance(self) -> float:
@@ -105,7 +105,7 @@ class Problem:
 
 @functools.cache
 def onward_probabilities() -> np.ndarray:
-    """For a tick from each age: the chances of then observing a new tree of age 0, of age 1, or the same tree."""
+    """For a tick from each age: the probabilities of then observing a new tree of age 0, of age 1, or the same tree."""
     table = np.zeros((AGES, ENTRY_AGES + 1))
     for age in range(AGES):
         earliest = game_rules.earliest_spacing(age)

@@ -41,7 +41,7 @@ def _action_values(problem: Problem, age: Array | int, gap_bot: Array, later: Va
     """Swinging's value on the whole grid, and jumping's at each height."""
     before = problem.games(age, gap_bot)
     after = game_rules.fly(before, SWING, 0)
-    reward, cause = game_rules.judge(problem.rules, after)
+    reward, cause = game_rules.outcome(problem.rules, after)
     reward, gamma = (after.score - before.score, 1.0) if problem.gamma is None else (reward, problem.gamma)
     place = problem.place(after.vel, after.bot)
     gain, risk = (part.ravel().at[place].get(mode="promise_in_bounds", wrap_negative_indices=False) for part in later)
@@ -90,14 +90,14 @@ def _through(
 
 
 @functools.partial(tuned_jit, static_argnums=0)
-def sweep(problem: Problem, entry: Value, worth: Array, follow: Array | None, chances: Array) -> Swept:
+def sweep(problem: Problem, entry: Value, worth: Array, follow: Array | None, probabilities: Array) -> Swept:
     """Move the horizon one tree further off, taking the better action, or else the actions in `follow`.
 
-    Each gap has its share of `chances`, and those that have none are skipped.
+    Each gap has its share of `probabilities`, and those that have none are skipped.
     """
     # A passed tree's gap matters only to a policy that looks at it.
     shared = _past_the_tree(problem, worth, jnp.int32(0), None, entry) if follow is None else None
-    order = jnp.argsort(chances == 0)
+    order = jnp.argsort(probabilities == 0)
 
     def one_gap(done: Array, swept: Swept) -> Swept:
         index = order[done]
@@ -107,7 +107,7 @@ def sweep(problem: Problem, entry: Value, worth: Array, follow: Array | None, ch
         first = _earlier(problem, worth, gap_bot, own, 0, second)
         return Swept(
             jax.tree.map(
-                lambda total, *stages: total + chances[index] * jnp.stack(stages),
+                lambda total, *stages: total + probabilities[index] * jnp.stack(stages),
                 swept.entry,
                 first.value,
                 second.value,
@@ -122,9 +122,11 @@ def sweep(problem: Problem, entry: Value, worth: Array, follow: Array | None, ch
             swept.jumps.at[index].set(first.jumps),
         )
 
-    blank = jnp.zeros((len(chances), 2))
-    empty = Swept(horizon(problem), Value(blank, blank), jnp.zeros((len(chances), *entry.gain.shape[1:]), jnp.int32))
-    return jax.lax.fori_loop(0, jnp.count_nonzero(chances), one_gap, empty)
+    blank = jnp.zeros((len(probabilities), 2))
+    empty = Swept(
+        horizon(problem), Value(blank, blank), jnp.zeros((len(probabilities), *entry.gain.shape[1:]), jnp.int32)
+    )
+    return jax.lax.fori_loop(0, jnp.count_nonzero(probabilities), one_gap, empty)
 
 
 def horizon(problem: Problem) -> Value:

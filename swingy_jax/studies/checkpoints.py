@@ -6,8 +6,8 @@ from typing import Any
 
 from swingy_jax.studies.folder import Folder
 from swingy_jax.studies.shards import Key, Shard, by_shape
-from swingy_jax.training.ledger import TICKS
 from swingy_jax.training.pool import Pool
+from swingy_jax.training.recorder import TICKS
 from swingy_jax.training.records import Record
 
 SECONDS_BETWEEN = 5.0

@@ -10,7 +10,7 @@ from swingy_jax.studies.building import timetable_of
 from swingy_jax.studies.shards import Key
 from swingy_jax.studies.study import Study
 from swingy_jax.training.evaluation import COUNTS
-from swingy_jax.training.ledger import GAMES, TICKS
+from swingy_jax.training.recorder import GAMES, TICKS
 from swingy_jax.training.records import Record, within
 
 Callback = Callable[[dict[str, Any]], Any]

@@ -53,7 +53,7 @@ def of_actions(values: np.ndarray, actions: np.ndarray) -> np.ndarray:
 
 
 def visits(env: VecEnv, policy: Policy, games: int, ticks: int) -> tuple[Array, Array]:
-    """The observations and actions, [ticks, games], of games that restart. Every policy meets the same luck."""
+    """The observations and actions, [ticks, games], of games that restart. Every policy meets the same draws."""
     rng = Rng.from_seed(0).at(Purpose.EVALUATION)
 
     def play(state: object, tick: Array) -> tuple[object, tuple[Array, Array]]:

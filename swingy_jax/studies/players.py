@@ -19,7 +19,7 @@ from swingy_jax.envs.swingy.rules import NO_CAP, Game, Rules, age_at, observe
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
 from swingy_jax.envs.wrappers import with_history
 from swingy_jax.solver import solve
-from swingy_jax.studies.python_games import EvaluationLuck
+from swingy_jax.studies.python_games import EvaluationRng
 from swingy_jax.studies.run import OPTIMAL, RunSource, StoredRun, is_optimal, load_run
 from swingy_jax.training import evaluation
 
@@ -60,7 +60,7 @@ class Player(NamedTuple):
         player, rng = self._as_python(), self._rng(gravity, game_seed)
         rules = self.rules.replace(gravities=gravity, max_trees=max_trees)
         for number in map(int, numbers):
-            game = CallbackGame(rules, EvaluationLuck(rules, rng, number), remember)
+            game = CallbackGame(rules, EvaluationRng(rules, rng, number), remember)
             yield player.play(game, (game_seed, self.seed or 0, gravity, number), f"game {number} at gravity {gravity}")
 
     def seat(self, gravity: int, max_trees: int, games: int) -> tuple[VecEnv, Policy]:

@@ -9,7 +9,7 @@ from jax import Array
 
 from swingy_jax.core.rng import Rng
 from swingy_jax.envs.swingy.draws import draw_game, draw_tick, jump_table
-from swingy_jax.envs.swingy.luck import Luck
+from swingy_jax.envs.swingy.game_rng import GameRng
 from swingy_jax.envs.swingy.rules import Game, Rules, turn_to_next_tree
 from swingy_jax.training import evaluation
 
@@ -46,7 +46,7 @@ def _draws(course: Any, rng: Rng, number: Array, game: Game | None, start: Array
     return jax.lax.scan(tick, first, start + jnp.arange(_CHUNK_TICKS))
 
 
-class EvaluationLuck(Luck):
+class EvaluationRng(GameRng):
     """That of game `number` of `evaluation.play_games`, under rules with one gravity. It is asked in order."""
 
     def __init__(self, rules: Rules, rng: Rng, number: int) -> None:

@@ -58,7 +58,7 @@ class StoredRun:
         return [row for name in self.variants for row in self.results(name).summary()]
 
     @functools.cached_property
-    def _books(self) -> list[Record]:
+    def _summaries(self) -> list[Record]:
         return [shard.read(lambda name: name in FIELDS or name.startswith("metrics/")) for shard in self.shards]
 
     @functools.cached_property
@@ -70,7 +70,7 @@ class StoredRun:
                 other, other_row = places.setdefault(key, (number, row))
                 # Format 1's ids are the same in every folder.
                 if key[0] in ids and ids[key[0]].format == 1 and other != number:
-                    curves = self._books[other]["curve"][other_row], self._books[number]["curve"][row]
+                    curves = self._summaries[other]["curve"][other_row], self._summaries[number]["curve"][row]
                     if not np.array_equal(*curves):
                         raise SwingyError(f"{self.path} holds checkpoint files of two different runs; remove the older")
         if any((variant, seed) not in places for variant in ids for seed in self.seeds):
@@ -87,14 +87,20 @@ class StoredRun:
     def results(self, variant: str | None = None) -> Results:
         """One variant's curves and evaluations, as arrays whose first axis is the seed."""
         own = self.variant(variant)
-        rows = [(self._books[shard], row) for shard, row in (self._places[own.id, seed] for seed in self.seeds)]
-        columns: Any = (np.stack([book[name][row] for book, row in rows]) for name in FIELDS)
+        rows = [(self._summaries[shard], row) for shard, row in (self._places[own.id, seed] for seed in self.seeds)]
+        columns: Any = (np.stack([arrays[name][row] for arrays, row in rows]) for name in FIELDS)
         names = sorted(
-            {name for book in {id(book): book for book, _ in rows}.values() for name in within("metrics", book)}
+            {
+                name
+                for arrays in {id(arrays): arrays for arrays, _ in rows}.values()
+                for name in within("metrics", arrays)
+            }
         )
         blank = np.full(rows[0][0]["curve"].shape[1] - 1, np.nan, np.float32)  # format 1 had none
         metrics = {
-            name: np.stack([book[key][row] if (key := f"metrics/{name}") in book else blank for book, row in rows])
+            name: np.stack(
+                [arrays[key][row] if (key := f"metrics/{name}") in arrays else blank for arrays, row in rows]
+            )
             for name in names
         }
         return Results(own, **dict(zip(FIELDS, columns, strict=True)), metrics=metrics)

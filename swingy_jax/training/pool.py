@@ -15,10 +15,10 @@ from swingy_jax.core.struct import as_saved
 from swingy_jax.training import metrics
 from swingy_jax.training.chunks import ChunkSize
 from swingy_jax.training.evaluator import Evaluator
-from swingy_jax.training.ledger import GAMES, TICKS, Ledger
 from swingy_jax.training.loop import NEVER
 from swingy_jax.training.planning import plan
 from swingy_jax.training.program import MAX_STRETCHES, Arrays, policy_of, policy_shapes, program_for
+from swingy_jax.training.recorder import GAMES, TICKS, Recorder
 from swingy_jax.training.records import Job, Record, stack, under, within
 from swingy_jax.training.timetable import Timetable
 
@@ -33,7 +33,7 @@ class Pool:
         self.config, self.job_count = self.experiment.config, len(jobs)
         self.program = program_for(self.config, *plan(self.config, len(jobs), timetable.brief))
         self.evaluator, lanes = Evaluator(self.program, timetable), self.program.lanes
-        self.ledger = Ledger(lanes, self.experiment.env.groups, timetable, policy_shapes(self.config))
+        self.recorder = Recorder(lanes, self.experiment.env.groups, timetable, policy_shapes(self.config))
         self.waiting = deque(job for job in jobs if not job.saved or "round" in job.saved)
         self.unevaluated = [(job, job.saved) for job in jobs if job.saved and "round" not in job.saved]
         self.finished: list[Record] = []
@@ -54,7 +54,7 @@ class Pool:
     @property
     def runs_done(self) -> float:
         """Counting those under way by their share of the budget."""
-        spent = self.ledger.total(GAMES)[self.busy].sum() if self.timetable.games else self.busy.sum() * self.round
+        spent = self.recorder.total(GAMES)[self.busy].sum() if self.timetable.games else self.busy.sum() * self.round
         return self.runs_ended + spent / self.timetable.end
 
     def advance(self) -> None:
@@ -66,7 +66,7 @@ class Pool:
         return finished
 
     def under_way(self) -> list[Record]:
-        """The books so far of the runs in the lanes, with their metrics."""
+        """The curves so far of the runs in the lanes, with their metrics."""
         lanes = np.flatnonzero(self.busy).tolist()
         return [
             self._record(lane, log)
@@ -77,7 +77,7 @@ class Pool:
         """All that is needed to go on with the runs in the lanes, and with those that only lack their evaluation."""
         lanes = np.flatnonzero(self.busy).tolist()
         return [record for _, record in self.unevaluated] + [
-            self.ledger.record(lane, self.jobs[lane]) | {"round": np.array(self.round)} | under("state", state)
+            self.recorder.record(lane, self.jobs[lane]) | {"round": np.array(self.round)} | under("state", state)
             for lane, state in zip(lanes, self._rows(self.state, lanes), strict=True)
         ]
 
@@ -114,7 +114,7 @@ class Pool:
             self.jobs[lane] = self.waiting.popleft()
         self.busy[lanes], self.round = True, 0
         self.runs = self.program.runs([job.experiment for job in self.jobs], [job.seed for job in self.jobs])
-        self.ledger.clear(lanes)
+        self.recorder.clear(lanes)
         if starts := {lane: start() for lane in lanes if (start := self.jobs[lane].warm)}:
             warm = stack([starts.get(lane, next(iter(starts.values()))) for lane in range(len(self.jobs))])
         self.state = self.program.restart(self.state, self.runs, chosen, warm)
@@ -122,7 +122,7 @@ class Pool:
             state = {name: np.array(array) for name, array in self.state.items()}
             for lane, record in saved.items():
                 self.round = int(record["round"])
-                self.ledger.restore(lane, record)
+                self.recorder.restore(lane, record)
                 for name, array in within("state", record).items():
                     state[name][lane] = as_saved(array, state[name].dtype)
             self.state = self.program.place(state)
@@ -137,7 +137,7 @@ class Pool:
         with self.chunk.timed():
             self.state, report = self.program.play_stretches(self.state, self.runs, stretches)
             report = jax.device_get(report)
-        self._book(report, stretches.point)
+        self._add(report, stretches.point)
         self.round += int(stretches.rounds.sum(dtype=np.int64))
         self.chunk.adjust(self.round - start)
         return np.full_like(self.busy, self.round < self.timetable.end and (report.active & self.busy).any())
@@ -145,14 +145,14 @@ class Pool:
     def _play_games(self) -> np.ndarray:
         # A learner that ignores `valid` would go on learning after its last game, so the loop must stop there.
         last = NEVER if self.experiment.learner.uses_valid else self.timetable.budget
-        pauses = np.array([*self.timetable.snapshot_times, last])[self.ledger.snapshots_taken]
+        pauses = np.array([*self.timetable.snapshot_times, last])[self.recorder.snapshots_taken]
         with self.chunk.timed():
             pause_at = np.where(self.busy, pauses, NEVER)
             self.state, report = self.program.play_games(self.state, self.runs, self.chunk.size, pause_at)
             report = jax.device_get(report)
-        self._book(report, None)
+        self._add(report, None)
         active = report.active & (
-            self.ledger.total(GAMES) < self.timetable.end if self.timetable.snapshots_only else True
+            self.recorder.total(GAMES) < self.timetable.end if self.timetable.snapshots_only else True
         )
         ended = (self.busy & ~active).sum() * bool(self.waiting)
         if ended > max(len(self.busy) // 4, 1):
@@ -161,22 +161,22 @@ class Pool:
             self.chunk.adjust(int(report.rounds.max()), most_growth=2)
         return active
 
-    def _book(self, report: Any, points: np.ndarray | None) -> None:
-        self.ledger.add(report, points)
+    def _add(self, report: Any, points: np.ndarray | None) -> None:
+        self.recorder.add(report, points)
         self.ticks_played += int(report.curve[self.busy, ..., TICKS].sum(dtype=np.int64))
 
     def _take_snapshots(self) -> None:
         if not self.timetable.snapshots:
             return
-        spent = self.ledger.total(GAMES) if self.timetable.games else np.full(len(self.busy), self.round)
-        taken, due = self.ledger.snapshots_taken, np.searchsorted(self.timetable.snapshot_times, spent, "right")
-        lanes = np.flatnonzero(self.busy & (due > taken) & ~self.ledger.arrays["diverged"]).tolist()
+        spent = self.recorder.total(GAMES) if self.timetable.games else np.full(len(self.busy), self.round)
+        taken, due = self.recorder.snapshots_taken, np.searchsorted(self.timetable.snapshot_times, spent, "right")
+        lanes = np.flatnonzero(self.busy & (due > taken) & ~self.recorder.arrays["diverged"]).tolist()
         for lane, policy in zip(lanes, self._policies(lanes), strict=True):
-            self.ledger.keep_snapshots(lane, slice(taken[lane], due[lane]), policy)
+            self.recorder.keep_snapshots(lane, slice(taken[lane], due[lane]), policy)
 
     def _record(self, lane: int, log: Arrays) -> Record:
         means = {name: metrics.means(points) for name, points in log.items()}
-        return self.ledger.record(lane, self.jobs[lane]) | under("metrics", means)
+        return self.recorder.record(lane, self.jobs[lane]) | under("metrics", means)
 
     def _retire(self, lanes: list[int]) -> None:
         logs = self._rows(within(_LOG, self.state), lanes)
@@ -197,10 +197,10 @@ class Pool:
         self.evaluating = None
 
     def _evaluate_on_the_way(self) -> Iterator[bool]:
-        lanes = np.flatnonzero(self.busy & ~self.ledger.arrays["diverged"]).tolist()
+        lanes = np.flatnonzero(self.busy & ~self.recorder.arrays["diverged"]).tolist()
         occasions = [n for n, stop in enumerate(self.timetable.evaluation_rounds[:-1]) if stop == self.round > 0]
         if lanes and occasions and not self.timetable.snapshots_only:
-            into = [self.ledger.arrays["evaluations"][lane, occasions[0] : occasions[-1] + 1] for lane in lanes]
+            into = [self.recorder.arrays["evaluations"][lane, occasions[0] : occasions[-1] + 1] for lane in lanes]
             jobs = [self.jobs[lane] for lane in lanes]
             yield from self._evaluate(jobs, self._policies(lanes), self.timetable.games_on_the_way, into)
 

@@ -9,7 +9,7 @@ import numpy as np
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.waiting import progress_bar
 from swingy_jax.envs.swingy.callbacks import CallbackGame
-from swingy_jax.envs.swingy.luck import SeededLuck
+from swingy_jax.envs.swingy.game_rng import SeededRng
 from swingy_jax.envs.swingy.python_player import PythonPlayer
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.envs.user_code import Frozen, label_of, seeded
@@ -77,7 +77,7 @@ def _run(task: tuple[PythonJob, Frozen], progress: Any) -> tuple[np.ndarray, int
         rules = job.rules.replace(gravities=gravity, max_trees=job.eval_max_trees)
         for number in range(job.eval_games):
             key = job.seed, number, gravity
-            game = CallbackGame(rules, SeededLuck(*key))
+            game = CallbackGame(rules, SeededRng(*key))
             player.play(game, (*key, 0), f"seed {job.seed}, evaluation game {number}")
             played[:, place, number] = game.game.score, game.cause
             progress[0] += (1 - _TRAINING_SHARE) / played[0].size

@@ -6,7 +6,7 @@ from typing import Any
 
 from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.envs.swingy.callbacks import CallbackGame, Callbacks
-from swingy_jax.envs.swingy.luck import SeededLuck
+from swingy_jax.envs.swingy.game_rng import SeededRng
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.envs.user_code import Frozen, UserCodeError, blaming, label_of, seeded
 
@@ -59,7 +59,7 @@ def train_seed(
             template, settings = frozen.copy()
         learner = build(template, settings, f"seed {seed}")
         for number in games:
-            game = game_class(rules, SeededLuck(seed, number))
+            game = game_class(rules, SeededRng(seed, number))
             try:
                 callbacks = Callbacks.of(learner)
                 game.play(callbacks)

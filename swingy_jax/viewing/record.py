@@ -126,7 +126,7 @@ def record(
     """The best, median (by default) or worst of `games` fresh games, or the `game` of that number.
 
     It is played at the lowest gravity, unless told otherwise. `review` marks its mistakes. `ghosts` play the same
-    course with the same luck. Each is another player, or one of "seeds", "variants" and "stages" for the run's
+    course with the same draws. Each is another player, or one of "seeds", "variants" and "stages" for the run's
     own. At most 64 monkeys are shown.
     """
     if pick is not None and (pick not in PICKS or game is not None):

@@ -48,9 +48,9 @@ def review(
             return Review([_result(track.label, None, rules_of(track, rules), [track], every_price=True)])
         count = whole_number("games", DEFAULT_GAMES if games is None else games, 1, MOST_GAMES)
         cap = whole_number("max_trees", DEFAULT_MAX_TREES if max_trees is None else max_trees, 1, MOST_RECORDED_TREES)
-        luck = whole_number("game_seed", game_seed or 0, 0, MAX_SEED)
+        first_seed = whole_number("game_seed", game_seed or 0, 0, MAX_SEED)
         player = first_player(source, seed, variant, gravity, rules).on_swingy("reviewed")
-        return Review([_played(player, at, count, cap, luck) for at in sorted(set(player.rules.gravities))])
+        return Review([_played(player, at, count, cap, first_seed) for at in sorted(set(player.rules.gravities))])
 
 
 def _played(player: Player, gravity: int, games: int, max_trees: int, game_seed: int) -> dict[str, Any]:

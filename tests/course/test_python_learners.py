@@ -9,7 +9,7 @@ from scipy import stats
 import swingy_jax as sj
 from helpers import python
 from swingy_jax.classic import SwingyMonkey
-from swingy_jax.envs.swingy.luck import SeededLuck
+from swingy_jax.envs.swingy.game_rng import SeededRng
 from swingy_jax.training.python_learners import PythonJob, PythonPool, check_learner, trained
 
 VISITS = []
@@ -163,7 +163,7 @@ def test_a_seeded_game_has_the_same_course_whatever_the_player_does():
 
 
 def test_seeded_luck_has_the_games_distributions():
-    rules, lucks = sj.Rules(), [SeededLuck(seed, game) for seed in range(100) for game in range(100)]
+    rules, lucks = sj.Rules(), [SeededRng(seed, game) for seed in range(100) for game in range(100)]
     gaps, spacings = np.array([luck.tree(rules, number) for luck in lucks for number in range(5)]).T
     jumps = np.array([luck.jump(rules, tick) for luck in lucks for tick in range(5)])
     assert stats.binomtest(sum(luck.gravity(rules) == 1 for luck in lucks), len(lucks)).pvalue > 0.001

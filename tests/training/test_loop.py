@@ -153,7 +153,7 @@ def test_counters_and_rng_stay_right_past_32_bits():
         lanes._fill()
         high, low = (np.array([word], np.uint32) for word in divmod(start, 2**32))
         lanes.state, lanes.round = lanes.state | {"clock/high": high, "clock/low": low}, start
-        lanes.ledger.arrays["curve"][0, 0, 0, 0] = 3 * start
+        lanes.recorder.arrays["curve"][0, 0, 0, 0] = 3 * start
         while not lanes.done:
             lanes.advance()
         (record,) = lanes.take_finished()

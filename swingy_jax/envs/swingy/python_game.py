@@ -3,15 +3,15 @@
 from collections import deque
 from typing import Any
 
-from swingy_jax.envs.swingy.luck import Luck, NumpyLuck
+from swingy_jax.envs.swingy.game_rng import GameRng, NumpyRng
 from swingy_jax.envs.swingy.rules import (
     LAST_OBSERVED_AGE,
     MIN_SPACING,
     Draws,
     Rules,
     fly,
-    judge,
     new_game,
+    outcome,
     turn_to_next_tree,
 )
 
@@ -19,11 +19,11 @@ _TICKS_ON_SCREEN = 8
 
 
 class PythonGame:
-    """`luck` may be a NumPy generator or `numpy.random`. Unless told to `remember`, it keeps only enough to draw."""
+    """`rng` may be a NumPy generator or `numpy.random`. Unless told to `remember`, it keeps only enough to draw."""
 
-    def __init__(self, rules: Rules, luck: Luck | Any, remember: bool = False) -> None:
-        self.rules, self.luck = rules, luck if isinstance(luck, Luck) else NumpyLuck(luck)
-        self.game = new_game(self.luck.gravity(rules), 0)
+    def __init__(self, rules: Rules, rng: GameRng | Any, remember: bool = False) -> None:
+        self.rules, self.rng = rules, rng if isinstance(rng, GameRng) else NumpyRng(rng)
+        self.game = new_game(self.rng.gravity(rules), 0)
         self.cause = self.ticks = self.trees = 0
         self.spacing = 0  # ticks from the observed tree to the next; 0 until there is a tree
         self.next_tree: tuple[int, int] | None = None  # its gap and its own spacing, once it has appeared
@@ -33,7 +33,7 @@ class PythonGame:
         """The start of a tick: a tree that is due appears."""
         if self.game.age != self.spacing or self.next_tree or self.cause:
             return
-        gap_bot, own_spacing = self.luck.tree(self.rules, self.trees)
+        gap_bot, own_spacing = self.rng.tree(self.rules, self.trees)
         self.trees += 1
         if self.spacing < MIN_SPACING:
             self.game, self.spacing = self.game._replace(gap_bot=gap_bot), own_spacing
@@ -49,9 +49,9 @@ class PythonGame:
     def move(self, jump: bool) -> float:
         """The rest of a tick, which gives its reward."""
         self.past.append((self.game, jump))
-        self.game = fly(self.game, jump, self.luck.jump(self.rules, self.ticks) if jump else 0)
+        self.game = fly(self.game, jump, self.rng.jump(self.rules, self.ticks) if jump else 0)
         self.ticks += 1
-        reward, self.cause = judge(self.rules, self.game)
+        reward, self.cause = outcome(self.rules, self.game)
         if self.next_tree:
             self._turn()
         return reward + 0.0  # never −0.0

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from swingy_jax.envs.swingy.callbacks import CallbackGame, Callbacks, state_of
-from swingy_jax.envs.swingy.luck import SeededLuck, hashed
+from swingy_jax.envs.swingy.game_rng import SeededRng, hashed
 from swingy_jax.envs.swingy.rules import Game, Rules
 from swingy_jax.envs.user_code import Frozen, blaming, label_of, seeded
 
@@ -43,7 +43,7 @@ class PythonPlayer:
         Learners work gravity out from what they have seen, so each has played a game's opening and the tick before.
         """
         with seeded(0), blaming(self.name):
-            player, opening, actions = self._copy(), CallbackGame(rules, SeededLuck(0)), []
+            player, opening, actions = self._copy(), CallbackGame(rules, SeededRng(0)), []
             while opening.ticks < _OPENING_TICKS and not opening.over:
                 opening.tick(*Callbacks.of(player)[:2])
             started = Frozen(player, self.name)

@@ -165,7 +165,7 @@ def fly(game: Game, action: Number, jump: Number) -> Game:
     return Game(gravity, score + (age == SCORING_AGE), age, gap_bot, bot + vel, vel - gravity)
 
 
-def judge(rules: Rules, game: Game) -> tuple[Number, Number]:
+def outcome(rules: Rules, game: Game) -> tuple[Number, Number]:
     """The reward and the `Cause` for a game that has just flown. Touching is safe; edges come first."""
     _, _, age, gap_bot, bot, _ = game
     top = bot + MONKEY_HEIGHT
@@ -194,7 +194,7 @@ def turn_to_next_tree(game: Game, draws: Draws, died: Number) -> Game:
 def tick(rules: Rules, game: Game, action: Number, draws: Draws) -> tuple[Game, Number, Number]:
     """Play one tick: the game after it, the reward, and the `Cause` if the monkey died."""
     game = fly(game, action, draws.jump)
-    reward, cause = judge(rules, game)
+    reward, cause = outcome(rules, game)
     return turn_to_next_tree(game, draws, cause > 0), reward, cause
 
 

@@ -79,7 +79,7 @@ class SwingyEnv:
         flight, record = pack(after, cause > 0)
         final = Packed(compute_once(flight), record)
         game = unpack(final)
-        reward, cause = game_rules.judge(self.rules, game)
+        reward, cause = game_rules.outcome(self.rules, game)
         died = final.dead
         cut_off = ~died & (game.score >= self.rules.max_trees)
         group = gravity_place(self.rules.gravities, game.gravity)

@@ -14,7 +14,7 @@ _START, _SPACING, _GAP, _JUMP = range(4)
 _LOG_NO_TREE = math.log(1 - SPACING_EXTRA_CHANCE)
 
 
-class Luck:
+class GameRng:
     """One game's draws."""
 
     def gravity(self, rules: Rules) -> int:
@@ -28,7 +28,7 @@ class Luck:
         raise NotImplementedError
 
 
-class NumpyLuck(Luck):
+class NumpyRng(GameRng):
     """Draws from a NumPy generator or `numpy.random`, in the original's order."""
 
     def __init__(self, random: Any) -> None:
@@ -66,7 +66,7 @@ def _poisson_thresholds(mean: float) -> list[float]:
     return list(itertools.accumulate(probabilities))
 
 
-class SeededLuck(Luck):
+class SeededRng(GameRng):
     """Each draw is a hash of the `key` and of the tree's number or the tick, so no player can shift another.
 
     Making a NumPy generator would cost as much as playing a beginner's whole game.

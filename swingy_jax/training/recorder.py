@@ -1,4 +1,4 @@
-"""The host's books on the runs in a pool's lanes: their curves, evaluations and snapshots."""
+"""Recording the curves, evaluations and snapshots of the runs in a pool's lanes, on the host."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from swingy_jax.training.timetable import Timetable
 TICKS, GAMES = metrics.COLUMNS.index("ticks"), metrics.COLUMNS.index("games")
 
 
-class Ledger:
+class Recorder:
     def __init__(self, lanes: int, groups: int, timetable: Timetable, policy: Arrays) -> None:
         stages = len(timetable.snapshots)
         self.arrays: Record = {
