@@ -41,15 +41,20 @@ def fixed_rule(observations):
 def same_results(first, second, seed, variants=(None, None)):
     """Whether a seed learned the very same values, and had the very same games, in two runs."""
     sides = [
-        (run.policy(seed, variant).parameters, *(field[run.seeds.index(seed)] for field in _books(run, variant)))
+        (run.policy(seed, variant).parameters, *(field[run.seeds.index(seed)] for field in _arrays(run, variant)))
         for run, variant in zip((first, second), variants, strict=True)
     ]
-    return all(np.array_equal(one, other) for one, other in zip(*sides, strict=True))
+    metrics = [
+        [values[run.seeds.index(seed)] for values in run.results(variant).metrics.values()]
+        for run, variant in zip((first, second), variants, strict=True)
+    ]
+    same_metrics = np.allclose(*metrics, rtol=1e-4, equal_nan=True)  # a sum's order depends on the pool's width
+    return same_metrics and all(np.array_equal(one, other) for one, other in zip(*sides, strict=True))
 
 
-def _books(run, variant):
+def _arrays(run, variant):
     results = run.results(variant)
-    return results.curve, results.best, results.evaluations, *map(np.nan_to_num, results.metrics.values())
+    return results.curve, results.best, results.evaluations
 
 
 @dataclasses.dataclass(frozen=True)

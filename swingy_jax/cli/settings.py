@@ -58,7 +58,7 @@ class WithSettings(click.Command):
             rest = super().parse_args(ctx, others)
         except click.NoSuchOption as error:
             if ours := our_name_for(canonical(error.option_name.lstrip("-"))):
-                raise click.NoSuchOption(error.option_name, possibilities=[f"--{ours.replace('_', '-')}"]) from None
+                raise click.UsageError(f"{error.message} Did you mean '--{ours.replace('_', '-')}'?") from None
             raise
         ctx.params |= nested
         return rest

@@ -140,7 +140,7 @@ class Loop:
             done, state, _ = carry
             return (done < rounds) & any_run(self.active(state)) & ~any_run(state.games.played >= pause_at)
 
-        counts: Counts = ByGame.empty(e.curve_points * groups, jnp.zeros(self.width, self.env.score_dtype))
+        counts: Any = ByGame.empty(e.curve_points * groups, jnp.zeros(self.width, self.env.score_dtype))
         done, state, counts = jax.lax.while_loop(going, to_next_point, (jnp.int32(0), state, counts))
         return state, Report(counts.curve(groups), counts.best.max(), self.active(state), state.healthy, done)
 

@@ -33,9 +33,7 @@ def test_train_as_a_new_user_would_and_again_without_compiling(monkeypatch):
     bars = r"tabular on 1 × CPU core: |[a-z][\w ]+: .*\[\d\d:\d\d"  # a slow solve or export has a bar too
     assert [line for line in first.stderr.splitlines() if line.strip() and not re.match(bars, line)] == []
     assert "100%" in first.stderr
-    assert first.stdout.startswith(
-        "Training Q-learning, in a table on the features margins; 1 seed of 2,000,000 ticks\n"
-    )
+    assert first.stdout.startswith("Training Q-learning, in a table on the features cases; 1 seed of 2,000,000 ticks\n")
     assert {path.name for path in Path("runs/tabular-1").iterdir()} == {
         "config.toml",
         "run.json",

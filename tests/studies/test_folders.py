@@ -222,6 +222,20 @@ def test_each_kind_of_learner_resumes_from_format_1_to_the_first_releases_result
     np.testing.assert_allclose(resumed.policy().parameters, expected["parameters"], 0, 1e-5 * (name == "dqn"))
 
 
+def test_format_2_keeps_opening_and_resuming(monkeypatch):
+    """The samples were written by the second release. Never write them again."""
+    monkeypatch.setattr(plugins, "_registered", {"countbonus": example("count_bonus")["CountBonus"]})
+    expected = json.loads((DATA / "format-2" / "expected.json").read_text())
+    run = sj.load_run(DATA / "format-2" / "finished")
+    assert run.summary == expected["summary"]
+    assert run.results("own").metrics["td_error"].tolist() == expected["td_error"]
+    for variant, values in expected["halfway"].items():
+        found = run.policy(0, variant, at=0.5).values(np.array(expected["observations"]))
+        np.testing.assert_allclose(found, values, atol=1e-4)
+    resumed = sj.train(out=shutil.copytree(DATA / "format-2" / "unfinished", "run"), resume=True, **QUIET)
+    assert resumed.summary == expected["resumed"]
+
+
 def test_a_folder_copied_over_an_older_one_has_only_its_own_results():
     for out, alpha in (("old", 0.1), ("new", 0.9)):
         sj.train(ticks=5000, alpha=alpha, seeds=2, out=out, **QUIET)

@@ -179,7 +179,7 @@ def test_an_option_may_not_erase_what_is_being_compared(text, message):
 @pytest.mark.parametrize(
     ("budget", "expected"),
     [
-        ({}, 1024),
+        ({}, 32768),
         ({"games": 100}, 1),
         ({"games": 10_000}, 128),
         ({"ticks": "1e5"}, 64),

@@ -85,6 +85,7 @@ class Network(Model):
         variables = self._module.init(key, self._expanded(inputs))
         if set(variables) != {"params"}:
             raise SwingyError(f"the network may have params alone, not {', '.join(variables) or 'nothing'}")
+        weights: Any
         weights, unravel = ravel_pytree(jax.tree.map(lambda leaf: leaf.astype(jnp.float32), variables))
         alone = (batch_size or spec.parallel_games) == 1 and scalars_are_fast()
         if self.module == "linear" and self._elementwise and weights.size <= _FEW_WEIGHTS and alone:
@@ -115,7 +116,8 @@ class Network(Model):
 
         if isinstance(self.weights, Scalars):  # the biases, then each feature's weights
             columns = (1.0, *jnp.unstack(inputs, axis=-1))
-            sums = [sum(map(jnp.multiply, columns, self.weights[own :: self.outputs])) for own in range(self.outputs)]
+            rows = (zip(columns, self.weights[own :: self.outputs], strict=True) for own in range(self.outputs))
+            sums = [sum(column * weight for column, weight in row) for row in rows]
             return jnp.stack(sums, axis=-1)
         return apply(inputs) if self.module == "linear" else in_cache_sized_blocks(apply, inputs)
 
