@@ -147,7 +147,7 @@ _FAMILIES = {
     "monte carlo": _EXPLORING | {"target": "monte-carlo", "seeds": 256, "ticks": 100_000},
     "small network": {"model": "network", "hidden": [16], "seeds": 32, "ticks": 50_000},
     "dqn": {"preset": "dqn"} | _BRIEFLY_JUDGED,
-    "best": {"preset": "best", "features": "free-fall", "hidden": [64, 64, 64], "layer_norm": False} | _BRIEFLY_JUDGED,
+    "best": {"preset": "best"} | _BRIEFLY_JUDGED,
 }
 _separate_tables = functools.partial(training, LIKE_THE_YARDSTICK, seeds=256, ticks=400_000)
 

@@ -66,7 +66,8 @@ class WithSettings(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         from swingy_jax.studies.settings.model import GROUPS, NAMES
 
-        records = {param.name: record for param in self.get_params(ctx) if (record := param.get_help_record(ctx))}
+        options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        records = {param.name: record for param in options if (record := param.get_help_record(ctx))}
         of_the_run = [name for name in records if name not in (*NAMES, *_SEVERAL_MACHINES)]
         groups = {"Common options": _COMMON, "The run": of_the_run, **GROUPS, "Several machines": _SEVERAL_MACHINES}
         for heading, names in groups.items():

@@ -20,6 +20,8 @@ PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets"
 STRUCTURE = ("name", "seeds", "seed", "preset", "grid", "variants")
 # Each of a preset's parallel games gets at least this much of the budget, or most would end before any learning.
 _LEAST_GAMES_EACH, _LEAST_TICKS_EACH = 64, 1000
+# More games than this speed up only a GPU, and collide more in a table, so each needs this many times as much.
+_WIDE, _MORE_IF_WIDE = 512, 20
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -88,6 +90,6 @@ def preset_under(name: Any, written: dict[str, Any]) -> dict[str, Any]:
     preset = {name: value for name, value in preset.items() if name not in dropped}
     for unit, least in (("games", _LEAST_GAMES_EACH), ("ticks", _LEAST_TICKS_EACH)):
         if type(budget := as_number(written.get(unit))) in (int, float) and "parallel_games" in preset:
-            while preset["parallel_games"] > 1 and preset["parallel_games"] * least > budget:
+            while (games := preset["parallel_games"]) > 1 and games * least * _MORE_IF_WIDE ** (games > _WIDE) > budget:
                 preset["parallel_games"] //= 2
     return preset

@@ -183,6 +183,7 @@ def test_an_option_may_not_erase_what_is_being_compared(text, message):
         ({"games": 100}, 1),
         ({"games": 10_000}, 128),
         ({"ticks": "1e5"}, 64),
+        ({"ticks": 1e8}, 4096),
         ({"games": 100, "parallel_games": 9}, 9),
     ],
 )
