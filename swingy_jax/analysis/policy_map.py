@@ -97,7 +97,7 @@ def draw_map(player: Player, states: Slice) -> Figure:
     doomed = best < COSTLY * best_score
     figure, panels = _panels(states, (player.name, "The optimum", "Costly mistakes"))
     choices = ListedColormap([_SWING, _JUMP, _LOST])
-    for axes, chosen in zip(panels, (actions, values.argmax(axis=-1), 0), strict=True):
+    for axes, chosen in zip(panels, (actions, values.argmax(axis=-1), np.zeros_like(actions)), strict=True):
         axes.imshow(np.where(doomed, 2, chosen), cmap=choices, vmin=0, vmax=2, **_LAYOUT)
     share = np.where(cost >= COSTLY * best_score, 100 * cost / best_score, np.nan)
     marks = panels[2].imshow(share, cmap="autumn_r", norm=LogNorm(100 * COSTLY, 100), **_LAYOUT)
