@@ -183,6 +183,15 @@ def _any_of_the_runs(size: int, batched: list[bool], flag: Array) -> tuple[Array
     return any_run(flag.any(axis=0) if batched[0] else flag), False
 
 
+def occasionally(due: Array, costly: Callable[[], Any], otherwise: Any) -> Any:
+    """`costly()` if `due`. Under `vmap` a plain `cond` would pay for it every time; this pays when any run is due."""
+
+    def where_due() -> Any:
+        return jax.tree.map(lambda new, old: jnp.where(due, new, old), costly(), otherwise)
+
+    return jax.lax.cond(any_run(due), where_due, lambda: otherwise)
+
+
 def in_own_loop(array: Array) -> Array:
     """Compute `array` apart from what uses it, on a CPU whose loops compile whole.
 

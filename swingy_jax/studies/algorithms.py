@@ -33,20 +33,18 @@ def _model(s: Settings) -> Model:
     # Imported here because tables, the common case, start faster without Flax and Optax.
     import optax
 
-    from swingy_jax.learners.parts import losses
-    from swingy_jax.learners.parts.network import Network, adam
+    from swingy_jax.learners.parts import losses, optimizers
+    from swingy_jax.learners.parts.network import Network
 
+    named = vars(optax) | {"adam": optimizers.adam, "soap": optimizers.soap}
     return Network(
         module="linear" if s.model == "linear" else s.network,
         hidden=s.hidden,
+        activation=s.activation,
         layer_norm=s.layer_norm,
         dueling=s.dueling,
         encoding=s.encoding,
-        optimizer=adam
-        if s.optimizer == "adam"
-        else getattr(optax, s.optimizer)
-        if isinstance(s.optimizer, str)
-        else s.optimizer,
+        optimizer=named[s.optimizer] if isinstance(s.optimizer, str) else s.optimizer,
         max_grad_norm=s.max_grad_norm or None,
         loss=losses.CrossEntropy(*value_range(s))
         if s.squashed

@@ -13,7 +13,7 @@ from swingy_jax.training.policy import LearnedPolicy
 from swingy_jax.training.program import policy_shapes
 from swingy_jax.training.records import Record
 
-_MEANING = ("learner", "model", "features", "bins", "encoding", "network", "hidden", "loss")
+_MEANING = ("learner", "model", "features", "bins", "encoding", "network", "hidden", "activation", "loss")
 """The settings that say what the numbers stand for."""
 
 

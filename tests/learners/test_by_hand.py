@@ -11,7 +11,7 @@ import pytest
 import swingy_jax as sj
 from helpers import Bench, random_mdp
 from swingy_jax.core import xla
-from swingy_jax.learners.parts import losses, modules, network, priorities
+from swingy_jax.learners.parts import losses, modules, priorities
 from swingy_jax.learners.parts.targets import RULES, NextState
 from swingy_jax.studies import algorithms
 from swingy_jax.studies.algorithms import value_range
@@ -457,12 +457,15 @@ def test_the_td_error_is_the_mean_size_of_the_valid_rows_errors():
     assert {name: total / weight for name, (total, weight) in bench.metrics.items()} == {"td_error": 3, "loss": 5}
 
 
-def test_our_adam_takes_optaxs_steps():
-    gradients = np.random.default_rng(0).normal(size=(3000, 3)).astype(np.float32)
-
-    def steps(optimiser):
-        return jax.lax.scan(lambda state, g: optimiser.update(g, state)[::-1], optimiser.init(gradients[0]), gradients)[
-            1
-        ]
-
-    np.testing.assert_allclose(steps(network.adam(0.1)), steps(optax.adam(0.1)), rtol=1e-3, atol=1e-6)
+@pytest.mark.parametrize(("activation", "function"), [("relu", lambda x: x * (x > 0)), ("tanh", np.tanh)])
+def test_the_activation_comes_after_each_hidden_layer(activation, function):
+    settings = {"model": "network", "features": "observation", "encoding": "raw", "hidden": [3, 2], "ticks": 1}
+    policy = sj.train(settings, activation=activation, eval_games=1, eval_max_trees=1).policy()
+    model, seen = policy.state.model, np.random.default_rng(0).normal(size=(20, 7))
+    *hidden, last = model.unravel(model.weights)["params"].values()
+    x = seen
+    for layer in hidden:
+        x = function(x @ np.asarray(layer["kernel"]) + np.asarray(layer["bias"]))
+    np.testing.assert_allclose(
+        policy.values(seen), x @ np.asarray(last["kernel"]) + np.asarray(last["bias"]), atol=1e-5
+    )

@@ -9,6 +9,7 @@ from .losses import CrossEntropy as CrossEntropy
 from .losses import Regression as Regression
 from .modules import MLP as MLP
 from .network import Network as Network
+from .optimizers import soap as soap
 from .schedules import ByVisits as ByVisits
 from .schedules import ExponentialDecay as ExponentialDecay
 from .schedules import LinearDecay as LinearDecay

@@ -89,28 +89,32 @@ class NormalisedLayer(nn.Module):
 
 
 class MLP(nn.Module):
-    """ReLU layers, after convolutions if the input is images. Dueling heads are Wang et al.'s (2016)."""
+    """Dense layers, after convolutions if the input is images. Dueling heads are Wang et al.'s (2016)."""
 
     outputs: int
     hidden: tuple[int, ...] = (64, 64)
     layer_norm: bool = False
     dueling: bool = False
+    activation: str = "relu"
+
+    def _activated(self, x: Array, normalised: bool = False) -> Array:
+        return getattr(jax.nn, self.activation)(nn.LayerNorm()(x) if normalised else x)
 
     def _convolved(self, images: Array) -> Array:
         rows, columns = images.shape[1:3]
         if rows % 8 == columns % 8 == 0 and min(rows, columns) >= 16:
-            return nn.relu(Convolution(32, 2)(nn.relu(Convolution(16, 4)(images))))
+            return self._activated(Convolution(32, 2)(self._activated(Convolution(16, 4)(images))))
         # In a small image every pixel is a thing of its own, so this is MinAtar's layer (Young and Tian 2019).
-        x = Convolution(16, min(3, rows, columns), stride=1)(images)
-        return nn.relu(nn.LayerNorm()(x) if self.layer_norm else x)
+        return self._activated(Convolution(16, min(3, rows, columns), stride=1)(images), self.layer_norm)
 
     @nn.compact
     def __call__(self, inputs: Array) -> Array:
         x = inputs
         if x.ndim == 4:
             x = self._convolved(x).reshape(len(x), -1)
+        fused = self.layer_norm and self.activation == "relu"
         for width in self.hidden:
-            x = NormalisedLayer(width)(x) if self.layer_norm else nn.relu(nn.Dense(width)(x))
+            x = NormalisedLayer(width)(x) if fused else self._activated(nn.Dense(width)(x), self.layer_norm)
         if not self.dueling:
             return nn.Dense(self.outputs)(x)
         value, advantages = jnp.split(nn.Dense(1 + self.outputs)(x), [1], axis=-1)

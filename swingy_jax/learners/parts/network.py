@@ -1,6 +1,5 @@
 """Values from a Flax module, fitted by semi-gradient steps with Optax."""
 
-import math
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -19,22 +18,8 @@ from swingy_jax.learners.parts import modules
 from swingy_jax.learners.parts.actions import value_of
 from swingy_jax.learners.parts.losses import Regression
 from swingy_jax.learners.parts.model import Fit, Model, td_error_of
+from swingy_jax.learners.parts.optimizers import adam
 from swingy_jax.learners.protocol import Average, Spec
-
-
-def adam(alpha: Any, b1: float = 0.9, b2: float = 0.999) -> optax.GradientTransformation:
-    """`optax.adam` without its two powers, which a CPU takes one seed at a time at more than a small model's cost."""
-
-    def update(gradient: Array, state: Any, params: Any = None) -> tuple[Array, Any]:
-        count = optax.safe_increment(state.count)
-        mu = optax.tree.update_moment(gradient, state.mu, b1, 1)
-        nu = optax.tree.update_moment(gradient, state.nu, b2, 2)
-        first, second = compute_once([-1 / jnp.expm1(math.log(b) * count.astype(jnp.float32)) for b in (b1, b2)])
-        step = jax.tree.map(lambda m, v: -alpha * first * m / (jnp.sqrt(second * v) + 1e-8), mu, nu)
-        return step, optax.ScaleByAdamState(count, mu, nu)
-
-    return optax.GradientTransformation(optax.scale_by_adam().init, update)
-
 
 # These treat every weight alike, so they can step the flat vector, in one loop.
 _ELEMENTWISE = (adam, optax.sgd)
@@ -45,8 +30,10 @@ class Network(Model):
     """A network or a linear model, with its optimiser."""
 
     module: Any = static("dense")
-    """A Flax module, "linear", or "dense": ReLU layers of the `hidden` widths, after convolutions for images."""
+    """A Flax module, "linear", or "dense": layers of the `hidden` widths, after convolutions for images."""
     hidden: tuple[int, ...] = static((64, 64))
+    activation: str = "relu"
+    """The name of a function in `jax.nn`."""
     layer_norm: bool = False
     dueling: bool = False
     encoding: str = "scaled"
@@ -66,7 +53,7 @@ class Network(Model):
             return modules.as_module(self.module)
         if self.module == "linear":
             return modules.Linear(self.outputs)
-        return modules.MLP(self.outputs, self.hidden, self.layer_norm, self.dueling)
+        return modules.MLP(self.outputs, self.hidden, self.layer_norm, self.dueling, self.activation)
 
     def _transformation(self, alpha: Any) -> optax.GradientTransformation:
         clipping = [] if self.max_grad_norm is None else [optax.clip_by_global_norm(self.max_grad_norm)]

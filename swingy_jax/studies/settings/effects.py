@@ -6,7 +6,7 @@ from typing import Any
 from swingy_jax.envs.swingy.rules import LIMITS
 
 _OF_OUR_LEARNERS = """
-model encoding tilings network hidden layer_norm dueling initial_value target gamma n_step td_lambda
+model encoding tilings network hidden activation layer_norm dueling initial_value target gamma n_step td_lambda
 traces cut_traces target_period horizon follow exploration temperature epsilon epsilon_decay epsilon_final epsilon_span
 epsilon_halving alpha alpha_decay alpha_final alpha_span alpha_visits alpha_power optimizer loss max_grad_norm window
 updates replay replay_size replay_start batch_size prioritised priority_exponent importance_exponent"""
@@ -34,9 +34,9 @@ _NEEDS: list[tuple[str, Callable[[Any], Any], str]] = [
     ("features other than pixels", lambda s: s.features != "pixels", "encoding bins"),
     ("a table or tiles", lambda s: s.sparse, "bins"),
     ("a linear model with encoding = tiles", lambda s: s.model == "linear" and s.sparse, "tilings"),
-    ("model = network", lambda s: s.model == "network", "network hidden layer_norm dueling"),
-    ("network = dense", lambda s: s.network == "dense", "hidden layer_norm dueling"),
-    ("a hidden layer", lambda s: s.hidden, "layer_norm"),
+    ("model = network", lambda s: s.model == "network", "network hidden activation layer_norm dueling"),
+    ("network = dense", lambda s: s.network == "dense", "hidden activation layer_norm dueling"),
+    ("a hidden layer", lambda s: s.hidden, "activation layer_norm"),
     ("a network, or a linear model without tiles", lambda s: not s.sparse, "optimizer loss max_grad_norm"),
     ("a loss other than cross-entropy", lambda s: not s.squashed, "initial_value"),
     ("a Monte Carlo target", lambda s: s.monte_carlo, "horizon"),

@@ -26,7 +26,7 @@ BUILT_IN: dict[str, tuple[str, ...]] = {
     ),
     "network": ("dense",),
     "target": ("q-learning", "sarsa", "expected-sarsa", "double", *MONTE_CARLO),
-    "optimizer": ("adam", "sgd", "adamw", "rmsprop", "adagrad", "radam", "lion"),
+    "optimizer": ("adam", "sgd", "adamw", "rmsprop", "adagrad", "radam", "lion", "soap"),
     "exploration": ("epsilon-greedy", "boltzmann"),
     **dict.fromkeys(("learner", "shaping"), ()),
 }
@@ -79,6 +79,7 @@ class Settings(BaseModel):
     tilings: Whole = _setting(8, "Overlapping grids of tiles.", ge=1, le=64)
     network: Any = _setting("dense", "The network: dense, or your own Flax module.")
     hidden: Sizes = _setting((64, 64), "The widths of the hidden layers.", max_length=32)
+    activation: Annotated[Literal["relu", "gelu", "silu", "tanh"], Word] = _setting("relu", "After each hidden layer.")
     layer_norm: bool = _setting(False, "Normalise each hidden layer.")
     dueling: bool = _setting(False, "Learn the state's value and the actions' advantages apart.")
     initial_value: Real = _setting(0.0, "What every value starts at; high is optimistic.", ge=-1e6, le=1e6)
