@@ -5,7 +5,7 @@ import pytest
 
 import swingy_jax as sj
 from swingy_jax.envs.swingy import pixels
-from swingy_jax.envs.swingy.features import SETS, FreeFall
+from swingy_jax.envs.swingy.features import SETS, FreeFall, ticks_to_fall
 from swingy_jax.studies.building import env_of
 from swingy_jax.studies.features import choose_features as choose
 from swingy_jax.studies.settings import BUILT_IN, resolve
@@ -43,6 +43,14 @@ def test_free_fall_margins_are_those_of_a_plain_loop(seen):
         inside = [heights[later] for later in range(11, 18) if later in heights]
         trunk = [inside[0] - gap_bot, inside[-1] - gap_bot, gap_top - 57 - max(inside)] if inside else [0, 0, 0]
         assert found.tolist() == [heights[age + 1] - gap_bot * (10 <= age < 17), *trunk, 343 - max(heights.values())]
+
+
+def test_a_fall_takes_as_long_as_in_a_plain_loop(seen):
+    for (*_, vel, _, bot, gravity), found in zip(seen[::7].tolist(), ticks_to_fall(seen[::7], -1.5), strict=True):
+        ticks = 0
+        while bot > -1.5:
+            bot, vel, ticks = bot + vel, vel - gravity, ticks + 1
+        assert np.ceil(found) == ticks
 
 
 @pytest.mark.parametrize("tilings", [1, 4])

@@ -16,7 +16,7 @@ from swingy_jax.envs.swingy.rules import (
     TREE_SPEED,
 )
 
-_STAND_IN_GAP = 50
+_STAND_IN_GAP, _MIDDLING_GAP = 50, 70
 
 
 def _age(dist: Array) -> Array:
@@ -98,6 +98,24 @@ def free_fall(observations: Array) -> list[Array]:
     ]
 
 
+def ticks_to_fall(observations: Array, height: Array | float) -> Array:
+    """Until the monkey comes down to `height` if it only swings, or until it peaks if it never gets so high."""
+    *_, vel, _, bot, gravity = jnp.unstack(observations, axis=-1)
+    gravity = jnp.maximum(gravity, 1)
+    speed = vel + gravity / 2  # of the parabola through the heights of whole ticks
+    return (speed + jnp.sqrt(jnp.maximum(speed * speed + 2 * gravity * (bot - height), 0))) / gravity
+
+
+def timing(observations: Array) -> list[Array]:
+    """`free_fall`, and when the fall ends, which decides where the next jump must come."""
+    (age, tree_bot, bot, vel), gravity = state(observations), jnp.maximum(observations[..., -1], 1)
+    gap = jnp.where(age < LAST_TRUNK_AGE, tree_bot, 0)
+    at_floor, at_gap, at_next_gap = (age + ticks_to_fall(observations, height) for height in (0, gap, _MIDDLING_GAP))
+    peak = bot + jnp.maximum(vel + gravity / 2, 0) ** 2 / (2 * gravity)
+    ages = [at_floor / 24 - 1, (at_gap - 17) / 8, (at_floor - 30) / 6, (at_next_gap - 35) / 8]
+    return free_fall(observations) + [jnp.clip(x, -1, 1) for x in (*ages, vel / 8 - 1, (peak - gap - 100) / 60)]
+
+
 def _set(
     function: Callable[[Array], list[Array]], names: str, *axes: tuple[float, float, int], truncate_to: int = 0
 ) -> Features:
@@ -127,4 +145,5 @@ SETS = {
         cases, "age tree_bot above_bot vel case", _AGE, (0, 144, 6), (-144, 256, 50), (-24, 17, 41), (0, 5, 5)
     ),
     "free-fall": _set(free_fall, "", *[(-1, 1, 2)] * 22),
+    "timing": _set(timing, "", *[(-1, 1, 2)] * 28),
 }

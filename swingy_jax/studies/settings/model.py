@@ -21,6 +21,7 @@ BUILT_IN: dict[str, tuple[str, ...]] = {
         "aim",
         "margins",
         "free-fall",
+        "timing",
         "cases",
         "pixels",
     ),
