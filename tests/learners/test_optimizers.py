@@ -41,7 +41,7 @@ def test_soap_steps_a_seed_alike_whatever_the_others_have_reached():
     optimiser, gradients = soap(0.1, period=5), normal(2, 12, 3, 3)
 
     def from_count(count, own):
-        return steps(optimiser, own, optimiser.init(own[0])._replace(count=count))
+        return steps(optimiser, own, optimiser.init(own[0])._replace(steps=count))
 
     counts = jnp.array([1, 2], jnp.int32)
     alone = [from_count(count, own) for count, own in zip(counts, gradients, strict=True)]

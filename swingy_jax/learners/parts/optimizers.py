@@ -34,7 +34,7 @@ def adam(alpha: Any, b1: float = 0.9, b2: float = 0.999) -> optax.GradientTransf
 
 
 class SoapState(NamedTuple):
-    count: Array
+    steps: Array
     mu: Any
     nu: Any  # in the rotated coordinates
     covariances: Any  # for each array of weights: a matrix for each axis that is rotated, by the axis's number
@@ -62,11 +62,11 @@ def soap(alpha: Any, b1: float = 0.9, b2: float = 0.99, period: int = 40) -> opt
         return SoapState(jnp.int32(0), zeros, zeros, optax.tree.zeros_like(bases), bases)
 
     def update(gradient: Any, state: Any, params: Any = None) -> tuple[Any, SoapState]:
-        count = optax.safe_increment(state.count)
+        count = optax.safe_increment(state.steps)
         products = jax.tree.map(lambda g, own: {a: g.T @ g if a else g @ g.T for a in own}, gradient, state.bases)
         covariances = optax.tree.update_moment(products, state.covariances, b2, 1)
         bases = occasionally(
-            state.count % period == 0, lambda: jax.tree.map(lambda c: jnp.linalg.eigh(c)[1], covariances), state.bases
+            state.steps % period == 0, lambda: jax.tree.map(lambda c: jnp.linalg.eigh(c)[1], covariances), state.bases
         )
         mu = optax.tree.update_moment(gradient, state.mu, b1, 1)
         nu = optax.tree.update_moment(jax.tree.map(_rotated, gradient, bases), state.nu, b2, 2)
