@@ -5,8 +5,10 @@ forgets its state within a few trees, so each further sweep soon adds gain and r
 that ratio is what surviving to the horizon is worth. Using it sums all the remaining sweeps at once.
 """
 
+import functools
 import math
 import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -15,7 +17,7 @@ import numpy as np
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.waiting import progress_bar
 from swingy_jax.solver.problem import Problem
-from swingy_jax.solver.sweep import Value, horizon, sweep
+from swingy_jax.solver.sweep import Swept, Value, evaluating_sweep, horizon, sweep
 
 TOLERANCE = 1e-6
 """On the Bellman residual for one tree, which bounds the relative error of an expected score."""
@@ -47,25 +49,42 @@ def settle(
     tolerance: float = TOLERANCE,
     deadline: float = math.inf,
     near: Settled | None = None,
+    improve: bool = False,
 ) -> Settled:
-    """The values of the best play, or of the actions in `follow`. Starting `near` them saves sweeps."""
+    """The values of the best play, or of the actions in `follow`. Starting `near` them saves sweeps.
+
+    The result's `jumps` are those followed, unless asked to `improve` on them.
+    """
+    actions = jax.device_put(follow) if improve else None
+
+    def greedy_sweep(entry: Value, worth: Any, probabilities: np.ndarray) -> Swept:
+        return sweep(problem, entry, worth, actions, probabilities)
+
+    step = greedy_sweep if follow is None or improve else evaluating_sweep(problem, follow)
+    until = functools.partial(_settle, problem, step, "solving" if follow is None else "evaluating", deadline)
     if near is None:  # a rough answer from every fifth gap is a fifth of the work, and a good start
         probabilities = problem.gap_probabilities * (np.arange(len(problem.gaps)) % _ROUGH_STRIDE == _ROUGH_STRIDE // 2)
-        near = _settle(problem, follow, probabilities / probabilities.sum(), _ROUGH_TOLERANCE, deadline, None)
-    return _settle(problem, follow, problem.gap_probabilities, tolerance, deadline, near)
+        near = until(probabilities / probabilities.sum(), _ROUGH_TOLERANCE, None)
+    return until(problem.gap_probabilities, tolerance, near)
 
 
 def _settle(
-    problem: Problem, follow: Any, probabilities: np.ndarray, tolerance: float, deadline: float, near: Settled | None
+    problem: Problem,
+    step: Callable[..., Swept],
+    doing: str,
+    deadline: float,
+    probabilities: np.ndarray,
+    tolerance: float,
+    near: Settled | None,
 ) -> Settled:
     worth, start = near.worth if near else _first_guess(problem), (0, *problem.start)
-    bar = progress_bar(f"{'solving' if follow is None else 'evaluating'} gravity {problem.gravity}", "sweeps")
+    bar = progress_bar(f"{doing} gravity {problem.gravity}", "sweeps")
     with jax.enable_x64(), bar:
-        entry, follow = near.entry if near else jax.device_get(horizon(problem)), jax.device_put(follow)
+        entry = near.entry if near else jax.device_get(horizon(problem))
         for sweeps in range(1, _MOST_SWEEPS + 1):  # noqa: B007
             if time.monotonic() > deadline:
                 raise OutOfTime
-            swept, used = sweep(problem, entry, np.float64(worth), follow, probabilities), worth
+            swept, used = step(entry, np.float64(worth), probabilities), worth
             gained, risked = (np.asarray(new) - old for new, old in zip(swept.entry, entry, strict=True))
             entry = jax.device_get(swept.entry)
             if risked[start] > _ROUNDING * entry.risk[start]:
@@ -96,7 +115,7 @@ def iterate_policies(problem: Problem) -> Settled:
         )
     settled, value, sweeps, tolerance = None, -math.inf, 1, 1e-2
     while True:
-        settled, before = settle(problem, jumps, tolerance, near=settled), value
+        settled, before = settle(problem, jumps, tolerance, near=settled, improve=True), value
         value, jumps, sweeps = best_value(problem, settled), settled.jumps, sweeps + settled.sweeps
         gained = abs(value - before) / (abs(value) + 1)
         if tolerance == TOLERANCE and gained <= TOLERANCE:

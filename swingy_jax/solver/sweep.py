@@ -6,16 +6,22 @@ Neither part is ever a small difference of large numbers, so a risk of 10⁻¹�
 """
 
 import functools
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from swingy_jax.core import devices
 from swingy_jax.core.xla import compute_once, tuned_jit
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.rules import LAST_OBSERVED_AGE, SCORING_AGE, SWING
 from swingy_jax.solver.problem import AGES, ENTRY_AGES, HEIGHTS, Problem, onward_probabilities
+
+# Each device holds a copy of the policy's actions.
+_MOST_DEVICES = 8
 
 
 class Value(NamedTuple):
@@ -127,6 +133,28 @@ def sweep(problem: Problem, entry: Value, worth: Array, follow: Array | None, pr
         horizon(problem), Value(blank, blank), jnp.zeros((len(probabilities), *entry.gain.shape[1:]), jnp.int32)
     )
     return jax.lax.fori_loop(0, jnp.count_nonzero(probabilities), one_gap, empty)
+
+
+@functools.lru_cache(maxsize=16)
+def _sweep_in_shares(problem: Problem, sharding: Any) -> Callable[..., Any]:
+    def values_alone(_: None, probabilities: Array, shared: tuple[Value, Array, Array]) -> tuple[Value, Value]:
+        return sweep(problem, *shared, probabilities)[:2]
+
+    return devices.over_runs(values_alone, sharding)
+
+
+def evaluating_sweep(problem: Problem, follow: np.ndarray) -> Callable[[Value, Any, np.ndarray], Swept]:
+    """`sweep` for fixed actions, with the gaps shared between devices. It looks for no better `jumps`."""
+    sharding = devices.by_run(devices.local_devices()[:_MOST_DEVICES])
+    actions, count = jax.device_put(follow, sharding.update(spec=jax.P())), sharding.num_devices
+
+    def one_sweep(entry: Value, worth: Any, probabilities: np.ndarray) -> Swept:
+        shares = probabilities * (np.cumsum(probabilities > 0) % count == np.arange(count)[:, None])
+        parts = _sweep_in_shares(problem, sharding)(None, shares, (entry, worth, actions))
+        entry, first_tick = jax.tree.map(lambda part: np.asarray(part).sum(axis=0), parts)
+        return Swept(entry, first_tick, actions)
+
+    return one_sweep
 
 
 def horizon(problem: Problem) -> Value:
