@@ -16,6 +16,7 @@ PAPER = Path(__file__).resolve().with_name("paper-tabular.toml")
 COMMANDS = [
     ["--help"],
     ["train"],
+    ["train", "quick"],
     ["train", "first-100", "--seeds", "1000"],
     ["train", "dqn", "--ticks", "1e6"],
     ["sweep", PAPER],
@@ -35,7 +36,7 @@ PAIRS = {
         [sys.executable, "-c", IN_PYTHON.format("out=True, pictures=False")],
         [sys.executable, "-c", IN_PYTHON.format("evaluations=0")],
     ),
-    "ten times the ticks": ([*SWINGY, "train"], [*SWINGY, "train", "tabular", "--ticks", "2e8"]),
+    "ten times the ticks": ([*SWINGY, "train"], [*SWINGY, "train", "tabular", "--ticks", "1.4e8"]),
     "ten times the seeds": ([*SWINGY, "sweep", PAPER, "--seeds", "1280"], [*SWINGY, "sweep", PAPER]),
 }
 

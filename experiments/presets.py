@@ -23,4 +23,5 @@ def scores(preset, seed):
 if __name__ == "__main__":
     for name in sys.argv[1:] or PRESETS:
         each = np.array([scores(name, seed) for seed in SEEDS])
-        print(name, "median", np.median(each, axis=0).round(2), "of", each.T.round(2).tolist(), flush=True)
+        for gravity, own in zip((1, 4), each.T, strict=True):
+            print(f"{name}, gravity {gravity}: median {np.median(own):,.2f} of {own.round(2).tolist()}", flush=True)
