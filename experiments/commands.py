@@ -36,7 +36,7 @@ PAIRS = {
         [sys.executable, "-c", IN_PYTHON.format("out=True, pictures=False")],
         [sys.executable, "-c", IN_PYTHON.format("evaluations=0")],
     ),
-    "ten times the ticks": ([*SWINGY, "train"], [*SWINGY, "train", "tabular", "--ticks", "1.4e8"]),
+    "ten times the ticks": ([*SWINGY, "train"], [*SWINGY, "train", "tabular", "--ticks", "1.25e8"]),
     "ten times the seeds": ([*SWINGY, "sweep", PAPER, "--seeds", "1280"], [*SWINGY, "sweep", PAPER]),
 }
 
