@@ -27,7 +27,7 @@ def evaluating(games):
 
 def by_games(settings, total):
     return lambda games: cases.training(
-        UNTUNED | settings, parallel_games=games, ticks=games * ticks_for(games, total, 8), evaluations=0
+        UNTUNED | settings, parallel_games=games, ticks=games * ticks_for(games, total, 24), evaluations=0
     )
 
 
