@@ -29,6 +29,8 @@ def _one_seed(comparison: Comparison, entry: Entry) -> list[str]:
         estimate = trees_per_death(results.evaluations[0, -1, place])
         optimum = None if place or math.isinf(estimate.value) else comparison.optima.get(gravity)
         share = f", {estimate.value / optimum:.0%} of the optimum" if optimum else ""
+        if optimum and estimate.value >= optimum:  # only luck can beat it
+            share = f", which these games can't tell from the optimum's {number(optimum)}"
         lines.append(f"Gravity {gravity}: {with_interval(estimate)} trees per death{share}")
     player = "trained learner as it stands" if settings.in_python else "greedy policy"
     games = f"{settings.eval_games:,} fresh games of up to {settings.eval_max_trees:,} trees"

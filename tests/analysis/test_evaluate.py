@@ -1,5 +1,6 @@
 import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -91,3 +92,12 @@ def test_progress_shows_within_one_seed(monkeypatch, capsys):
     monkeypatch.setattr(waiting, "_DELAY_SECONDS", 0)
     sj.evaluate(fixed_rule, gravity=1, games=600, progress=True)
     assert "/600 " in capsys.readouterr().err
+
+
+def test_lucky_games_are_never_said_to_beat_the_optimum():
+    quick_best_score(1, sj.Rules(), np.inf)  # or a busy machine might leave the optimum out
+    settings = {"follow": "optimal", "epsilon": 0, "gravities": [1], "ticks": 100, "eval_games": 16}
+    lines = [str(sj.train(settings, seed=seed)) for seed in range(6)]
+    shares = [int(share) for line in lines for share in re.findall(r"(\d+)% of the optimum", line)]
+    assert 0 < len(shares) == 6 - sum("can't tell from the optimum's 22.3" in line for line in lines) < 6
+    assert max(shares) <= 100
