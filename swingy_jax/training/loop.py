@@ -8,7 +8,7 @@ from jax import Array
 
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.struct import named_arrays
-from swingy_jax.core.xla import any_run, compute_once, in_one_kernel, repeat, repeat_until
+from swingy_jax.core.xla import any_run, compute_once, in_one_kernel, occasionally, repeat, repeat_until
 from swingy_jax.envs.interface import Step
 from swingy_jax.envs.swingy.rules import SWING
 from swingy_jax.learners.contract import action_and_extras
@@ -160,7 +160,7 @@ class Loop:
 
     def _probe(self, state: RunState, point: Array, due: Array) -> RunState:
         """Measure the weights. That also shows divergence, in a learner that reports no TD error."""
-        norm = jax.lax.cond(any_run(due), weight_norm, lambda _: jnp.float32(0), self._policy_arrays(state))
+        norm = occasionally(due, lambda: weight_norm(self._policy_arrays(state)), jnp.float32(0))
         healthy = state.healthy & (~due | (norm < DIVERGED_NORM))
         return state._replace(healthy=healthy, log=state.log.with_norm(point, norm, due & healthy))
 
