@@ -23,6 +23,11 @@ def _age(dist: Array) -> Array:
     return jnp.round((FIRST_DIST - dist) / TREE_SPEED)
 
 
+def _gap_ahead(age: Array, tree_bot: Array, once_passed: int = 0) -> Array:
+    """The gap's bottom, for as long as it can still be hit."""
+    return jnp.where(age < LAST_TRUNK_AGE, tree_bot, once_passed)
+
+
 class FreeFall(NamedTuple):
     """Pixels to spare if the monkey only swings from here on; below 0 it hits. A passed tree's are 0."""
 
@@ -68,19 +73,19 @@ def state(observations: Array) -> list[Array]:
 
 def aim(observations: Array) -> list[Array]:
     age, tree_bot, bot, vel = state(observations)
-    return [bot + vel - jnp.where(age < LAST_TRUNK_AGE, tree_bot, _STAND_IN_GAP)]
+    return [bot + vel - _gap_ahead(age, tree_bot, _STAND_IN_GAP)]
 
 
 def margins(observations: Array) -> list[Array]:
     (age, tree_bot, _, vel), spare = state(observations), FreeFall.of(observations)
-    gap = jnp.where(age < LAST_TRUNK_AGE, tree_bot, 0)
+    gap = _gap_ahead(age, tree_bot)
     return [age, gap, spare.next_tick, vel, spare.entering >= 0, jnp.minimum(spare.upper_trunk, spare.ceiling) >= 0]
 
 
 def cases(observations: Array) -> list[Array]:
     """The state, and which of five things swinging leads to, from a death on the next tick to a clean pass."""
     (age, tree_bot, bot, vel), spare = state(observations), FreeFall.of(observations)
-    gap = jnp.where(age < LAST_TRUNK_AGE, tree_bot, 0)
+    gap = _gap_ahead(age, tree_bot)
     below = 2 + 1 * (spare.entering >= 0) + (spare.leaving >= 0)
     case = jnp.where(spare.next_tick < 0, 0, jnp.where(jnp.minimum(spare.upper_trunk, spare.ceiling) < 0, 1, below))
     return [age, gap, bot - gap, jnp.clip(vel, -24, 16), case]
@@ -90,7 +95,7 @@ def free_fall(observations: Array) -> list[Array]:
     """Each margin comes at three scales, since play at gravity 1 turns on single pixels."""
     age, tree_bot, bot, vel = state(observations)
     ahead = age < LAST_TRUNK_AGE
-    gap = jnp.where(ahead, tree_bot, 0)
+    gap = _gap_ahead(age, tree_bot)
     near = jnp.clip((age - FIRST_TRUNK_AGE + 1) / 2, -1, 1)
     situation = [age / 12 - 1, gap / 70 - 1, bot / 170 - 1, vel / 25, jnp.clip((bot - gap) / 200, -1, 1), ahead, near]
     return situation + [
@@ -109,7 +114,7 @@ def ticks_to_fall(observations: Array, height: Array | float) -> Array:
 def timing(observations: Array) -> list[Array]:
     """`free_fall`, and when the fall ends, which decides where the next jump must come."""
     (age, tree_bot, bot, vel), gravity = state(observations), jnp.maximum(observations[..., -1], 1)
-    gap = jnp.where(age < LAST_TRUNK_AGE, tree_bot, 0)
+    gap = _gap_ahead(age, tree_bot)
     at_floor, at_gap, at_next_gap = (age + ticks_to_fall(observations, height) for height in (0, gap, _MIDDLING_GAP))
     peak = bot + jnp.maximum(vel + gravity / 2, 0) ** 2 / (2 * gravity)
     ages = [at_floor / 24 - 1, (at_gap - 17) / 8, (at_floor - 30) / 6, (at_next_gap - 35) / 8]
