@@ -102,7 +102,7 @@ def _cells(result: Result) -> dict[str, str]:
         "gravity": str(result["gravity"] or ""),
         f"{name.replace('_', ' ')} ({'exact' if exact else '95%'})": figure,
         "seeds": f"{len(each)}: {range_of(each, max(own.get('trees', 0) for own in seeds))}" * (len(each) > 1),
-        "of optimum": "" if share is None else f"{100 * share:.3g}%",
+        "of optimum": "" if share is None else "too close to tell" if share > 1 else f"{100 * share:.3g}%",
     }
     if exact:
         return cells

@@ -101,3 +101,11 @@ def test_lucky_games_are_never_said_to_beat_the_optimum():
     shares = [int(share) for line in lines for share in re.findall(r"(\d+)% of the optimum", line)]
     assert 0 < len(shares) == 6 - sum("can't tell from the optimum's 22.3" in line for line in lines) < 6
     assert max(shares) <= 100
+
+
+def test_an_evaluation_prints_no_share_above_the_optimum():
+    quick_best_score(1, sj.Rules(), np.inf)
+    found = [sj.evaluate("optimal", gravity=1, games=16, game_seed=seed) for seed in range(6)]
+    lucky = [own.results[0]["share_of_optimum"] > 1 for own in found]
+    assert ["too close to tell" in str(own) for own in found] == lucky
+    assert 0 < sum(lucky) < 6
