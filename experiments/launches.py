@@ -17,7 +17,7 @@ import jax
 import numpy as np
 from jax.experimental import topologies
 
-from swingy_jax.core import xla
+from swingy_jax.compiler import xla
 from swingy_jax.core.struct import named_arrays, with_arrays
 from swingy_jax.studies import building
 from swingy_jax.studies.config import load_study

@@ -44,4 +44,4 @@ def test_only_core_speaks_of_barriers_and_back_ends():
         for name, path in FILES.items()
         if re.search("optimization_barrier|default_backend", path.read_text(encoding="utf-8"))
     ]
-    assert speaking == ["swingy_jax.core.xla"]
+    assert speaking == ["swingy_jax.compiler.xla"]

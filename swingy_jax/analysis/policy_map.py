@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
+from swingy_jax.compiler.xla import bounded_jit
 from swingy_jax.core.errors import SwingyError, whole_number
-from swingy_jax.core.xla import bounded_jit
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.rules import (

@@ -18,8 +18,8 @@ from jax import Array
 
 import swingy_jax as sj
 from swingy_jax.classic import SwingyMonkey
+from swingy_jax.compiler.xla import on_cpu, platform
 from swingy_jax.core.machine import describe_machine
-from swingy_jax.core.xla import on_cpu, platform
 from swingy_render.scene import TICKS_A_SECOND
 
 Work = Callable[[], float]

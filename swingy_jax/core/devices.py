@@ -11,8 +11,8 @@ import numpy as np
 import psutil
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from swingy_jax.compiler.xla import bounded_jit, on_cpu
 from swingy_jax.core.errors import SwingyError, unknown
-from swingy_jax.core.xla import bounded_jit, on_cpu
 
 KINDS = ("cpu", "gpu")
 

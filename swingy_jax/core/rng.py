@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from swingy_jax.core.xla import in_own_loop
+from swingy_jax.compiler.xla import in_own_loop
 
 _GOLDEN_RATIO = 0x9E3779B9
 

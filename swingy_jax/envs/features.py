@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from swingy_jax.compiler.xla import compute_once
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.plugins import name_of
-from swingy_jax.core.xla import compute_once
 from swingy_jax.envs.swingy.vec_env import gravity_place
 
 DEFAULT_BINS, MAX_EXACT_BINS = 12, 64

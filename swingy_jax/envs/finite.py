@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.core.indexing import read
+from swingy_jax.compiler.indexing import read
+from swingy_jax.compiler.xla import compute_once
 from swingy_jax.core.rng import Purpose, Rng
-from swingy_jax.core.xla import compute_once
 from swingy_jax.envs.features import Features
 from swingy_jax.envs.interface import Step, where_games
 from swingy_jax.envs.mdp import MDP

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 from gymnasium.vector import AutoresetMode
 from jax import Array
 
+from swingy_jax.compiler.xla import compute_once, outermost_jit
 from swingy_jax.core.rng import Rng
-from swingy_jax.core.xla import compute_once, outermost_jit
 from swingy_jax.envs.interface import where_games
 from swingy_jax.envs.swingy.packing import Packed, unpack
 from swingy_jax.envs.swingy.rules import Rules

@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from swingy_jax.compiler.profile import Work, work_of
 from swingy_jax.core.errors import SwingyError, first_line
-from swingy_jax.core.profile import Work, work_of
 from swingy_jax.core.struct import holds_scalars, named_arrays, with_arrays
 from swingy_jax.learners.parts.table import Table
 from swingy_jax.learners.protocol import Average, Context, Learner, Spec, Transition

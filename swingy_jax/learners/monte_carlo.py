@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.core.indexing import for_each_chosen, write
+from swingy_jax.compiler.indexing import for_each_chosen, write
 from swingy_jax.core.struct import named_arrays, static, with_arrays
 from swingy_jax.learners.parts.table import Table
 from swingy_jax.learners.parts.targets import Batch, lambda_returns

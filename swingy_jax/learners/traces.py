@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from swingy_jax.compiler.xla import unfused
 from swingy_jax.core.struct import static
-from swingy_jax.core.xla import unfused
 from swingy_jax.learners.parts.model import td_error_of
 from swingy_jax.learners.parts.schedules import value_at
 from swingy_jax.learners.parts.targets import one_step

@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from swingy_jax.compiler.xla import compute_once, tuned_jit
 from swingy_jax.core import devices
-from swingy_jax.core.xla import compute_once, tuned_jit
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.rules import LAST_OBSERVED_AGE, SCORING_AGE, SWING
 from swingy_jax.solver.problem import AGES, ENTRY_AGES, HEIGHTS, Problem, onward_probabilities

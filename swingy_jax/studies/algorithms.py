@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from swingy_jax.core.xla import short_loops_are_cheap
+from swingy_jax.compiler.xla import short_loops_are_cheap
 from swingy_jax.envs.swingy.rules import MIN_SPACING
 from swingy_jax.learners.dqn import DQN
 from swingy_jax.learners.monte_carlo import MonteCarlo

@@ -11,10 +11,10 @@ from typing import Any
 
 import jax
 
+from swingy_jax.compiler.xla import COMPILES_WHOLE_LOOPS, on_cpu
 from swingy_jax.core import cluster, devices, interrupts
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import claim_folder, csv_text
-from swingy_jax.core.xla import COMPILES_WHOLE_LOOPS, on_cpu
 from swingy_jax.studies import building, growth, migration
 from swingy_jax.studies.checkpoints import Checkpoints, finished_keys
 from swingy_jax.studies.config import load_study

@@ -19,10 +19,10 @@ import jax
 import numpy as np
 from jax import Array
 
+from swingy_jax.compiler.xla import bounded_jit
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import replacing, save_arrays
 from swingy_jax.core.waiting import progress_bar
-from swingy_jax.core.xla import bounded_jit
 from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import NO_CAP

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from swingy_jax.compiler.xla import bounded_jit, compute_once, on_cpu
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.waiting import progress_bar
-from swingy_jax.core.xla import bounded_jit, compute_once, on_cpu
 from swingy_jax.envs.interface import Step, VecEnv
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import MIN_SPACING, Cause

@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from swingy_jax.compiler.xla import any_run, compute_once, in_one_kernel, occasionally, repeat, repeat_until
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.struct import named_arrays
-from swingy_jax.core.xla import any_run, compute_once, in_one_kernel, occasionally, repeat, repeat_until
 from swingy_jax.envs.interface import Step
 from swingy_jax.envs.swingy.rules import SWING
 from swingy_jax.learners.contract import action_and_extras

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.core import indexing
-from swingy_jax.core.xla import any_run, compute_once
+from swingy_jax.compiler import indexing
+from swingy_jax.compiler.xla import any_run, compute_once
 from swingy_jax.envs.interface import Step
 from swingy_jax.learners.protocol import Average, Metrics
 

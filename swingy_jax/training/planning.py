@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from swingy_jax.compiler.xla import COMPILES_WHOLE_LOOPS, on_cpu, platform
 from swingy_jax.core import devices
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import bytes_of
-from swingy_jax.core.xla import COMPILES_WHOLE_LOOPS, on_cpu, platform
 from swingy_jax.training.experiment import Config
 from swingy_jax.training.program import state_shapes
 

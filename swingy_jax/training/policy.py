@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from swingy_jax.compiler.xla import bounded_jit
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import Struct, static, with_arrays
-from swingy_jax.core.xla import bounded_jit
 from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import SWING, Rules

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from swingy_jax.compiler.xla import any_run, bounded_jit
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import named_arrays
-from swingy_jax.core.xla import any_run, bounded_jit
 from swingy_jax.envs.interface import where_games
 from swingy_jax.learners.contract import action_and_extras, in_window
 from swingy_jax.learners.protocol import Context, Transition

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swingy_jax.core.xla import BLOCK
+from swingy_jax.compiler.xla import BLOCK
 
 MAX_BATCH = 2**24
 FLUSH_ROUNDS = 2**16

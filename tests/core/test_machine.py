@@ -7,7 +7,8 @@ import psutil
 import pytest
 
 import swingy_jax as sj
-from swingy_jax.core import cluster, devices, files, xla
+from swingy_jax.compiler import xla
+from swingy_jax.core import cluster, devices, files
 
 
 @pytest.mark.parametrize(

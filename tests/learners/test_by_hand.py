@@ -10,7 +10,7 @@ import pytest
 
 import swingy_jax as sj
 from helpers import Bench, random_mdp
-from swingy_jax.core import xla
+from swingy_jax.compiler import xla
 from swingy_jax.learners.parts import losses, modules, priorities
 from swingy_jax.learners.parts.targets import RULES, NextState
 from swingy_jax.studies import algorithms

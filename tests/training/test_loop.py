@@ -7,7 +7,8 @@ import pytest
 
 import swingy_jax as sj
 from helpers import experiment_of, fixed_rule, python, same_results
-from swingy_jax.core import devices, xla
+from swingy_jax.compiler import xla
+from swingy_jax.core import devices
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.struct import bytes_of
 from swingy_jax.envs.swingy import rules

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.core.indexing import read
+from swingy_jax.compiler.indexing import read
 from swingy_jax.core.rng import Purpose, Rng, below
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.rules import LATE_TREE_CHANCE, Draws, Game, Rules

@@ -11,9 +11,9 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from swingy_jax.compiler.xla import in_own_loop
 from swingy_jax.core.errors import SwingyError, unknown, whole_number
 from swingy_jax.core.rng import Rng
-from swingy_jax.core.xla import in_own_loop
 from swingy_jax.envs.interface import where_games
 from swingy_jax.envs.swingy.packing import Packed, pack, unpack
 from swingy_jax.envs.swingy.rules import LIMITS, OBSERVATION_HIGH, OBSERVATION_LOW, Game, Number, Rules

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.core.xla import compute_once
+from swingy_jax.compiler.xla import compute_once
 from swingy_jax.envs.swingy.rules import (
     FIRST_DIST,
     MONKEY_LEFT,

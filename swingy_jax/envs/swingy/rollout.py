@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from swingy_jax.compiler.xla import repeat, tuned_jit
 from swingy_jax.core.errors import whole_number
 from swingy_jax.core.rng import Purpose, Rng
-from swingy_jax.core.xla import repeat, tuned_jit
 from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy, rules_for
 from swingy_jax.envs.swingy.rules import Rules

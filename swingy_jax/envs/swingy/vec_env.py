@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from swingy_jax.compiler.xla import compute_once
 from swingy_jax.core.rng import Rng
-from swingy_jax.core.xla import compute_once
 from swingy_jax.envs.interface import Step, where_games
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.draws import draw_game, draw_tick, jump_table

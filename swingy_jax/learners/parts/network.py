@@ -9,9 +9,9 @@ import optax
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
+from swingy_jax.compiler.xla import compute_once, in_cache_sized_blocks, scalars_are_fast
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import Scalars, constant, static
-from swingy_jax.core.xla import compute_once, in_cache_sized_blocks, scalars_are_fast
 from swingy_jax.envs.features import Images
 from swingy_jax.envs.interface import where_games
 from swingy_jax.learners.parts import modules

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from swingy_jax.core.xla import compute_once, occasionally
+from swingy_jax.compiler.xla import compute_once, occasionally
 
 # A longer side of a matrix is left unrotated, since its eigenvectors would cost more than the rest of training.
 _LONGEST_ROTATED = 512

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from swingy_jax.compiler.xla import unfused
 from swingy_jax.core.struct import Struct, static
-from swingy_jax.core.xla import unfused
 from swingy_jax.learners.protocol import Context
 
 

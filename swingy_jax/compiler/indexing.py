@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.core.xla import compute_once
+from swingy_jax.compiler.xla import compute_once
 
 # Chosen rows are looked for among this many at a time, or the search would cost the square of their number.
 _SEARCHED = 64
