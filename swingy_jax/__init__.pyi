@@ -15,7 +15,7 @@ from .core.struct import static as static
 from .course.grading import grade as grade
 from .course.loading import load_learner as load_learner
 from .envs.features import Features as Features
-from .envs.mdp import MDP as MDP
+from .envs.finite.mdp import MDP as MDP
 from .envs.swingy.env import Env as Env
 from .envs.swingy.rollout import rollout as rollout
 from .envs.swingy.rules import Cause as Cause

@@ -10,7 +10,7 @@ from swingy_jax.analysis.comparison import UNASKED_SOLVE_SECONDS
 from swingy_jax.analysis.evaluation import Evaluation, Result, exact_figures, sampled_returns, sampled_trees
 from swingy_jax.core.errors import SwingyError, whole_number
 from swingy_jax.core.waiting import progress_bar, showing_progress
-from swingy_jax.envs.finite import FiniteEnv
+from swingy_jax.envs.finite.vec_env import FiniteEnv
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.solver import exact_score, quick_best_score
 from swingy_jax.solver.finite import exact_return

@@ -8,8 +8,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.envs.finite import FiniteEnv
-from swingy_jax.envs.mdp import MDP
+from swingy_jax.envs.finite.mdp import MDP
+from swingy_jax.envs.finite.vec_env import FiniteEnv
 from swingy_jax.envs.policies import Policy
 
 _COLOURS = mpl.colormaps["YlGnBu"].with_extremes(bad="#d9d9d9")

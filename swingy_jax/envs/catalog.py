@@ -9,11 +9,11 @@ import numpy as np
 
 from swingy_jax.core.errors import SwingyError, unknown, whole_number
 from swingy_jax.envs import parameters
-from swingy_jax.envs.mdp import MAX_TICKS, MDP
-from swingy_jax.envs.worlds import WORLDS
+from swingy_jax.envs.finite.mdp import MAX_TICKS, MDP
+from swingy_jax.envs.finite.worlds import WORLDS
 
 if TYPE_CHECKING:
-    from swingy_jax.envs.finite import FiniteEnv
+    from swingy_jax.envs.finite.vec_env import FiniteEnv
     from swingy_jax.envs.gymnax import GymnaxEnv
 
 NAMES = (*WORLDS, "gymnasium:NAME", "gymnax:NAME")
@@ -48,8 +48,9 @@ def make_env(
 
     `env_settings` are its parameters, without the "env.". `max_ticks` replaces its own limit on a game's length.
     """
-    from swingy_jax.envs import gymnax, toy_text
-    from swingy_jax.envs.finite import FiniteEnv
+    from swingy_jax.envs import gymnax
+    from swingy_jax.envs.finite import toy_text
+    from swingy_jax.envs.finite.vec_env import FiniteEnv
 
     given, suggested = env_settings or {}, dict[str, Any]()
     max_ticks = None if max_ticks is None else whole_number("max_ticks", max_ticks, 1, MAX_TICKS)

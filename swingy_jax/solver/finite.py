@@ -16,8 +16,8 @@ from scipy.sparse.linalg import spsolve
 
 from swingy_jax.core.errors import SwingyError, checked_number, unknown
 from swingy_jax.envs.catalog import make_env
-from swingy_jax.envs.finite import FiniteEnv
-from swingy_jax.envs.mdp import MDP
+from swingy_jax.envs.finite.mdp import MDP
+from swingy_jax.envs.finite.vec_env import FiniteEnv
 from swingy_jax.envs.policies import Policy
 
 METHODS = ("value", "policy")

@@ -9,7 +9,7 @@ from jax import Array
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Purpose, Rng
-from swingy_jax.envs.finite import FiniteEnv
+from swingy_jax.envs.finite.vec_env import FiniteEnv
 from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import Rules

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from swingy_jax.core.errors import SwingyError, checked_number, whole_number
-from swingy_jax.envs.mdp import MDP
+from swingy_jax.envs.finite.mdp import MDP
 
 _MOVES = {"↑": (-1, 0), "→": (0, 1), "↓": (1, 0), "←": (0, -1)}
 

@@ -11,7 +11,7 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv
 
 from swingy_jax.core.errors import SwingyError, first_line, unknown
 from swingy_jax.envs import parameters
-from swingy_jax.envs.mdp import DEFAULT_MAX_TICKS, MDP
+from swingy_jax.envs.finite.mdp import DEFAULT_MAX_TICKS, MDP
 
 _HARMLESS_WRAPPERS = {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics"}
 _RESETS = 200
