@@ -14,12 +14,11 @@ from .core.plugins import register as register
 from .core.struct import static as static
 from .course.grading import grade as grade
 from .course.loading import load_learner as load_learner
-from .envs.features import Features as Features
 from .envs.finite.mdp import MDP as MDP
 from .envs.swingy.env import Env as Env
-from .envs.swingy.rollout import rollout as rollout
 from .envs.swingy.rules import Cause as Cause
 from .envs.swingy.rules import Rules as Rules
+from .features.encodings import Features as Features
 from .learners import parts as parts
 from .learners.dqn import DQN as DQN
 from .learners.monte_carlo import MonteCarlo as MonteCarlo
@@ -32,6 +31,7 @@ from .learners.protocol import Spec as Spec
 from .learners.protocol import Transition as Transition
 from .learners.td import TD as TD
 from .learners.traces import EligibilityTraces as EligibilityTraces
+from .policies.rollout import rollout as rollout
 from .solver import solve as solve
 from .studies.run import load_policy as load_policy
 from .viewing.pictures import policy_map as policy_map

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.finite.mdp import MDP
 from swingy_jax.envs.finite.vec_env import FiniteEnv
-from swingy_jax.envs.policies import Policy
+from swingy_jax.policies.kinds import Policy
 
 _COLOURS = mpl.colormaps["YlGnBu"].with_extremes(bad="#d9d9d9")
 _MOST_LABELLED, _MOST_WITH_ARROWS = 16, 48  # cells along a side

@@ -10,7 +10,6 @@ from matplotlib.patches import Patch, Rectangle
 
 from swingy_jax.compiler.xla import bounded_jit
 from swingy_jax.core.errors import SwingyError, whole_number
-from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.rules import (
     FIRST_DIST,
@@ -23,6 +22,7 @@ from swingy_jax.envs.swingy.rules import (
     Rules,
 )
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
+from swingy_jax.policies.kinds import Policy
 from swingy_jax.solver.optimal import solve
 from swingy_jax.solver.problem import HEIGHTS, Problem
 from swingy_jax.studies.exact_values import of_actions, swingy_values, visits

@@ -122,7 +122,7 @@ def _delete_damaged_entries(folder: Path) -> None:
 def _run_plugin(path: Path) -> None:
     """Its learners are registered without its asking."""
     from swingy_jax.core import plugins
-    from swingy_jax.envs.user_code import UserCodeError
+    from swingy_jax.core.user_code import UserCodeError
     from swingy_jax.learners.protocol import Learner
 
     try:

@@ -9,8 +9,8 @@ import types
 import warnings
 from collections.abc import Iterable, Iterator
 
+from swingy_jax.core.user_code import names_used
 from swingy_jax.course.sources import Statement
-from swingy_jax.envs.user_code import names_used
 
 _DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _LOOPS = ast.For | ast.While

@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.user_code import Frozen
 from swingy_jax.course.loading import course_modules, load_submission
 from swingy_jax.envs.swingy.callbacks import CallbackGame
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.envs.user_code import Frozen
 from swingy_jax.training.python_seed import train_seed
 from swingy_jax.training.python_workers import end_with
 

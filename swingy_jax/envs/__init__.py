@@ -1,1 +1,1 @@
-"""Environments: the interface that the loops play, wrappers, features of observations, and policies."""
+"""Environments: the interface that the loops play, Swingy Monkey, finite worlds and gymnax."""

@@ -13,11 +13,11 @@ from gymnasium.vector.utils import batch_space
 from swingy_jax.core.errors import SwingyError, unknown, whole_number
 from swingy_jax.envs.swingy.packing import unpack
 from swingy_jax.envs.swingy.python_game import PythonGame
-from swingy_jax.envs.swingy.rollout import MAX_GAMES, MAX_TICKS
 from swingy_jax.envs.swingy.rules import Game, Rules, outcome
 from swingy_jax.gym.batch import Games, Results, compiled
 from swingy_jax.gym.env import spaces
 from swingy_jax.gym.screen import METADATA, Screen
+from swingy_jax.policies.rollout import MAX_GAMES, MAX_TICKS
 
 _TICKS_ON_SCREEN = 8
 Infos = dict[str, Any]

@@ -8,9 +8,9 @@ from jax.typing import ArrayLike
 
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.struct import Struct, static
-from swingy_jax.envs.features import Features, Images
-from swingy_jax.envs.swingy.features import SETS
 from swingy_jax.envs.swingy.rules import OBSERVATION_FIELDS, Rules
+from swingy_jax.features.encodings import Features, Images
+from swingy_jax.features.swingy import SETS
 from swingy_jax.learners.parts.actions import best_action
 
 

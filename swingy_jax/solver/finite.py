@@ -18,7 +18,7 @@ from swingy_jax.core.errors import SwingyError, checked_number, unknown
 from swingy_jax.envs.catalog import make_env
 from swingy_jax.envs.finite.mdp import MDP
 from swingy_jax.envs.finite.vec_env import FiniteEnv
-from swingy_jax.envs.policies import Policy
+from swingy_jax.policies.kinds import Policy
 
 METHODS = ("value", "policy")
 DEFAULT_GAMMA = 0.99

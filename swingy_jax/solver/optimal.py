@@ -14,9 +14,9 @@ from jax import Array
 
 from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.core.waiting import showing_progress
-from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.envs.swingy.vec_env import gravity_place
+from swingy_jax.policies.kinds import Policy
 from swingy_jax.solver.cache import cached
 from swingy_jax.solver.iteration import OutOfTime, Settled, best_value, iterate_policies, settle
 from swingy_jax.solver.problem import Problem

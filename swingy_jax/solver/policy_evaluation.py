@@ -11,9 +11,9 @@ from jax import Array
 from swingy_jax.compiler.xla import tuned_jit
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.waiting import progress_bar
-from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy
 from swingy_jax.envs.swingy.rules import Rules, new_game
 from swingy_jax.envs.swingy.vec_env import observation_of
+from swingy_jax.policies.kinds import Policy, PolicyFunction, as_policy
 from swingy_jax.solver.iteration import TOLERANCE, settle
 from swingy_jax.solver.problem import AGES, HEIGHTS, Problem
 from swingy_jax.solver.values import ActionValues

@@ -8,12 +8,12 @@ import numpy as np
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.catalog import make_env
-from swingy_jax.envs.checking import check_batched
-from swingy_jax.envs.policies import Policy, as_policy
-from swingy_jax.envs.swingy import pixels
 from swingy_jax.envs.swingy.env import Env
 from swingy_jax.envs.swingy.rules import NO_CAP
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
+from swingy_jax.features import pixels
+from swingy_jax.policies.checking import check_batched
+from swingy_jax.policies.kinds import Policy, as_policy
 from swingy_jax.solver import solve
 from swingy_jax.studies import features
 from swingy_jax.studies.algorithms import built_in_learner

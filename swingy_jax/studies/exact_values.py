@@ -11,8 +11,8 @@ from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.envs.finite.vec_env import FiniteEnv
 from swingy_jax.envs.interface import VecEnv
-from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.policies.kinds import Policy
 from swingy_jax.solver import finite
 from swingy_jax.solver.optimal import solve
 from swingy_jax.solver.policy_evaluation import policy_values

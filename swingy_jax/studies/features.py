@@ -12,12 +12,12 @@ from jax import Array
 
 from swingy_jax.core.plugins import name_of
 from swingy_jax.core.rng import Purpose, Rng, below
-from swingy_jax.envs.checking import check_batched
-from swingy_jax.envs.features import Features, Images
-from swingy_jax.envs.swingy import pixels
 from swingy_jax.envs.swingy import rules as game_rules
-from swingy_jax.envs.swingy.features import SETS
 from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.features import pixels
+from swingy_jax.features.encodings import Features, Images
+from swingy_jax.features.swingy import SETS
+from swingy_jax.policies.checking import check_batched
 from swingy_jax.studies.settings import Settings
 
 _GAMES, _TICKS = 256, 256

@@ -11,8 +11,8 @@ import numpy as np
 
 from swingy_jax.core.errors import SwingyError, checked_number, unknown
 from swingy_jax.core.files import command_line
-from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.policies.kinds import Policy
 from swingy_jax.solver import solve
 from swingy_jax.studies import building, restoring
 from swingy_jax.studies.folder import Folder

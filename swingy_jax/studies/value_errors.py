@@ -24,10 +24,10 @@ from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import replacing, save_arrays
 from swingy_jax.core.waiting import progress_bar
 from swingy_jax.envs.interface import VecEnv
-from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import NO_CAP
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
 from swingy_jax.envs.wrappers import with_history
+from swingy_jax.policies.kinds import Policy
 from swingy_jax.studies.exact_values import (
     ExactValues,
     discount_of,

@@ -12,8 +12,8 @@ from swingy_jax.compiler.xla import bounded_jit, compute_once, on_cpu
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.waiting import progress_bar
 from swingy_jax.envs.interface import Step, VecEnv
-from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import MIN_SPACING, Cause
+from swingy_jax.policies.kinds import Policy
 from swingy_jax.training.chunks import ChunkSize
 
 COUNTS = ("games", "trees", "trees_squared", "trees_of_dead", *(cause.name.lower() for cause in Cause if cause))

@@ -15,10 +15,10 @@ from jax import Array
 
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.struct import Struct, static
-from swingy_jax.envs.features import Features, Images
 from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
 from swingy_jax.envs.wrappers import with_history
+from swingy_jax.features.encodings import Features, Images
 from swingy_jax.learners import contract
 from swingy_jax.learners.protocol import Learner, Spec, Transition
 

@@ -13,9 +13,9 @@ from swingy_jax.compiler.xla import bounded_jit
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import Struct, static, with_arrays
 from swingy_jax.envs.interface import VecEnv
-from swingy_jax.envs.policies import Policy
 from swingy_jax.envs.swingy.rules import SWING, Rules
 from swingy_jax.learners.parts.table import NamedValues, Table
+from swingy_jax.policies.kinds import Policy
 from swingy_jax.training.experiment import Experiment
 
 

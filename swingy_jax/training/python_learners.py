@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.user_code import Frozen, label_of, seeded
 from swingy_jax.core.waiting import progress_bar
 from swingy_jax.envs.swingy.callbacks import CallbackGame
 from swingy_jax.envs.swingy.game_rng import SeededRng
-from swingy_jax.envs.swingy.python_player import PythonPlayer
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.envs.user_code import Frozen, label_of, seeded
+from swingy_jax.policies.python_player import PythonPlayer
 from swingy_jax.training.python_seed import DEFAULT_MAX_TREES, build, train_seed
 from swingy_jax.training.python_workers import Workers
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from swingy_jax.core.errors import SwingyError, unknown
+from swingy_jax.core.user_code import Frozen, UserCodeError, blaming, label_of, seeded
 from swingy_jax.envs.swingy.callbacks import CallbackGame, Callbacks
 from swingy_jax.envs.swingy.game_rng import SeededRng
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.envs.user_code import Frozen, UserCodeError, blaming, label_of, seeded
 
 DEFAULT_MAX_TREES = 1000
 """A good learner hardly ever dies at gravity 4, so its games need a cap."""

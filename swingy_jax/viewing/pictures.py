@@ -20,7 +20,7 @@ from swingy_jax.core.files import replacing, write_bytes
 from swingy_jax.core.waiting import showing_progress
 from swingy_jax.envs.finite.mdp import MDP
 from swingy_jax.envs.finite.vec_env import FiniteEnv
-from swingy_jax.envs.policies import Policy
+from swingy_jax.policies.kinds import Policy
 from swingy_jax.solver.optimal import OptimalPolicy
 from swingy_jax.studies.exact_values import discount_of, follows
 from swingy_jax.studies.players import Player

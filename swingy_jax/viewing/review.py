@@ -7,8 +7,8 @@ import numpy as np
 
 from swingy_jax.core.errors import whole_number
 from swingy_jax.core.waiting import progress_bar, showing_progress
-from swingy_jax.envs.policies import as_policy
 from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.policies.kinds import as_policy
 from swingy_jax.solver.pricing import stake
 from swingy_jax.studies.players import Gravities, Player
 from swingy_jax.studies.study import MAX_SEED

@@ -10,8 +10,8 @@ import pytest
 
 import swingy_jax as sj
 from helpers import fixed_rule
-from swingy_jax.envs.checking import check_batched
-from swingy_jax.envs.policies import as_policy
+from swingy_jax.policies.checking import check_batched
+from swingy_jax.policies.kinds import as_policy
 
 SAMPLE = np.random.default_rng(0).integers(0, 400, (100, 7)).astype(np.float32)
 OWN_GENERATOR, TICKS, TABLE = np.random.default_rng(0), itertools.count(), np.arange(500) % 2

@@ -4,7 +4,7 @@ import pytest
 
 import swingy_jax as sj
 from helpers import fixed_rule
-from swingy_jax.envs.policies import as_policy
+from swingy_jax.policies.kinds import as_policy
 from swingy_jax.studies import value_errors as module
 from swingy_jax.studies.players import players
 from swingy_jax.studies.value_errors import value_errors

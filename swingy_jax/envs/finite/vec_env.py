@@ -13,9 +13,9 @@ from jax import Array
 from swingy_jax.compiler.indexing import read
 from swingy_jax.compiler.xla import compute_once
 from swingy_jax.core.rng import Purpose, Rng
-from swingy_jax.envs.features import Features
 from swingy_jax.envs.finite.mdp import MDP
 from swingy_jax.envs.interface import Step, where_games
+from swingy_jax.features.encodings import Features
 
 
 class Episode(NamedTuple):

@@ -7,8 +7,8 @@ from jax import Array
 
 from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.core.struct import Struct, static
-from swingy_jax.envs.features import Features, Images
-from swingy_jax.envs.swingy.features import SETS
+from swingy_jax.features.encodings import Features, Images
+from swingy_jax.features.swingy import SETS
 from swingy_jax.learners.protocol import Average, Metrics, Spec
 
 

@@ -12,8 +12,8 @@ from jax.flatten_util import ravel_pytree
 from swingy_jax.compiler.xla import compute_once, in_cache_sized_blocks, scalars_are_fast
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import Scalars, constant, static
-from swingy_jax.envs.features import Images
 from swingy_jax.envs.interface import where_games
+from swingy_jax.features.encodings import Images
 from swingy_jax.learners.parts import modules
 from swingy_jax.learners.parts.actions import value_of
 from swingy_jax.learners.parts.losses import Regression

@@ -10,7 +10,7 @@ from swingy_jax.compiler.indexing import add, read, read_slices
 from swingy_jax.compiler.xla import compute_once, in_own_loop, unfused, used_after
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import constant, static
-from swingy_jax.envs.features import Features
+from swingy_jax.features.encodings import Features
 from swingy_jax.learners.parts.actions import value_of
 from swingy_jax.learners.parts.model import Fit, Model, td_error_of
 from swingy_jax.learners.parts.schedules import ByVisits

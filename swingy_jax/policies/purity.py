@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swingy_jax.envs.user_code import is_users, names_used
+from swingy_jax.core.user_code import is_users, names_used
 
 _MOST_VALUES, _MOST_ITEMS, _MOST_BYTES = 5000, 256, 2**20
 

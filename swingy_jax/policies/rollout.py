@@ -12,10 +12,10 @@ from swingy_jax.compiler.xla import repeat, tuned_jit
 from swingy_jax.core.errors import whole_number
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.envs.interface import VecEnv
-from swingy_jax.envs.policies import Policy, PolicyFunction, as_policy, rules_for
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
 from swingy_jax.envs.wrappers import with_history
+from swingy_jax.policies.kinds import Policy, PolicyFunction, as_policy, rules_for
 
 MAX_GAMES, MAX_TICKS = 2**24, 2**31 - 1
 

@@ -63,7 +63,7 @@ def _shared_generator(module: str) -> Any:
 @functools.lru_cache(maxsize=256)
 def _is_shared(kind: type) -> bool:
     """JAX's objects and our policies never change, and a copy would be compiled again. Files can't be copied."""
-    homes = ("jax.", "jaxlib.", "swingy_jax.envs.policies.", "_io.", "_thread.", "pygame.time.")
+    homes = ("jax.", "jaxlib.", "swingy_jax.policies.kinds.", "_io.", "_thread.", "pygame.time.")
     return any(f"{base.__module__}.".startswith(homes) for base in kind.__mro__)
 
 

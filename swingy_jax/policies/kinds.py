@@ -13,12 +13,12 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.envs.checking import ImpureError, check_batched
+from swingy_jax.core.user_code import Frozen, label_of, seeded
 from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.swingy.callbacks import state_of
-from swingy_jax.envs.swingy.python_player import PythonPlayer, course_object
 from swingy_jax.envs.swingy.rules import Game, Rules, new_game, observe
-from swingy_jax.envs.user_code import Frozen, label_of, seeded
+from swingy_jax.policies.checking import ImpureError, check_batched
+from swingy_jax.policies.python_player import PythonPlayer, course_object
 
 PolicyFunction = Callable[[Array], Array]
 

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from swingy_jax.core.errors import SwingyError, first_line
-from swingy_jax.envs.purity import memory_of
-from swingy_jax.envs.user_code import UserCodeError, seeded
+from swingy_jax.core.user_code import UserCodeError, seeded
+from swingy_jax.policies.purity import memory_of
 
 _ROWS = 32
 _BY_COLUMN = "take a column with observations[..., 3], or all of them with jnp.unstack(observations, axis=-1)"

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.envs.features import Features
 from swingy_jax.envs.swingy.rules import (
     FIRST_DIST,
     FIRST_TRUNK_AGE,
@@ -15,6 +14,7 @@ from swingy_jax.envs.swingy.rules import (
     SCREEN_HEIGHT,
     TREE_SPEED,
 )
+from swingy_jax.features.encodings import Features
 
 _STAND_IN_GAP, _MIDDLING_GAP = 50, 70
 

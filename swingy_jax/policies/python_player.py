@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
+from swingy_jax.core.user_code import Frozen, blaming, label_of, seeded
 from swingy_jax.envs.swingy.callbacks import CallbackGame, Callbacks, state_of
 from swingy_jax.envs.swingy.game_rng import SeededRng, hashed
 from swingy_jax.envs.swingy.rules import Game, Rules
-from swingy_jax.envs.user_code import Frozen, blaming, label_of, seeded
 
 _OPENING_TICKS = 4
 

@@ -1,0 +1,1 @@
+"""Policies: what picks the actions of a game that is only played, not learned from."""
