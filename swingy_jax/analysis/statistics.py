@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from swingy_jax.training.evaluation import COUNTS
+from swingy_jax.training.episodes import COUNTS
 
 ENOUGH_SEEDS = 5
 """With fewer there are no intervals: they would be wrong far more than one time in twenty."""

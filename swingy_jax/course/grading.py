@@ -6,6 +6,8 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
+from swingy_jax.callback_learners.one_seed import DEFAULT_MAX_TREES
+from swingy_jax.callback_learners.workers import Workers
 from swingy_jax.core.errors import SwingyError, checked_number, whole_number
 from swingy_jax.core.files import claim_folder
 from swingy_jax.core.waiting import progress_bar, showing_progress
@@ -13,8 +15,6 @@ from swingy_jax.course.leaderboard import Leaderboard
 from swingy_jax.course.loading import COURSE_MODULES
 from swingy_jax.course.marking import Task, Terms, mark
 from swingy_jax.course.sources import SUFFIXES
-from swingy_jax.training.python_seed import DEFAULT_MAX_TREES
-from swingy_jax.training.python_workers import Workers
 
 _MOST_GAMES = 10**6
 

@@ -6,13 +6,13 @@ import os
 import sys
 from pathlib import Path
 
+from swingy_jax.callback_learners.one_seed import train_seed
+from swingy_jax.callback_learners.workers import end_with
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.user_code import Frozen
 from swingy_jax.course.loading import course_modules, load_submission
 from swingy_jax.envs.swingy.callbacks import CallbackGame
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.training.python_seed import train_seed
-from swingy_jax.training.python_workers import end_with
 
 ACTIONS, CLASS_NAME, ERROR = "actions", "class", "error"
 _BUFFER_BYTES, _LARGEST_FILE = 256, 2**30  # a small buffer, since the grader takes a file that grows for a sign of life

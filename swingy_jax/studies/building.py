@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from swingy_jax.callback_learners.pool import PythonJob
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.catalog import make_env
@@ -22,7 +23,6 @@ from swingy_jax.studies.settings.names import OPTIMAL, SCHEDULED
 from swingy_jax.studies.study import Variant
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.policy import LearnedPolicy
-from swingy_jax.training.python_learners import PythonJob
 from swingy_jax.training.timetable import MAX_BATCH, Timetable
 
 _USUAL_POINTS = Settings.model_fields["curve_points"].default

@@ -21,7 +21,7 @@ from swingy_jax.policies.python_player import PythonPlayer, course_object
 from swingy_jax.solver import solve
 from swingy_jax.studies.python_games import EvaluationRng
 from swingy_jax.studies.run import OPTIMAL, RunSource, StoredRun, is_optimal, load_run
-from swingy_jax.training import evaluation
+from swingy_jax.training import episodes
 
 PlayerSource = RunSource | PolicyFunction | Any  # or an object with the course's callbacks
 Gravities = int | Sequence[int] | None
@@ -73,7 +73,7 @@ class Player(NamedTuple):
 
     def _rng(self, gravity: int, game_seed: int) -> Rng:
         occasion = _OCCASION + (self.seed or 0) % 2**31
-        return evaluation.compiled_rng(np.uint32(game_seed), np.uint32(occasion), np.uint32(gravity))
+        return episodes.compiled_rng(np.uint32(game_seed), np.uint32(occasion), np.uint32(gravity))
 
     def play(
         self,
@@ -91,8 +91,8 @@ class Player(NamedTuple):
                 progress(1)
             scores, causes = np.array(played).T
             return scores, causes
-        env, policy = self.seat(gravity, max_trees, evaluation.evaluation_lanes(1, games))
-        return evaluation.play_games(env, policy, self._rng(gravity, game_seed), games, progress)
+        env, policy = self.seat(gravity, max_trees, episodes.evaluation_lanes(1, games))
+        return episodes.play_games(env, policy, self._rng(gravity, game_seed), games, progress)
 
     def trajectory(
         self, gravity: int, max_trees: int, game_seed: int, number: int
@@ -103,7 +103,7 @@ class Player(NamedTuple):
             states, actions = zip(*game.past, strict=True)
             seen = [observe(game.rules, state) for state in (*states, game.game)]
             return np.array(seen, np.float32), np.array(actions, np.int32), game.cause
-        return evaluation.play_one(*self.seat(gravity, max_trees, 1), self._rng(gravity, game_seed), number)
+        return episodes.play_one(*self.seat(gravity, max_trees, 1), self._rng(gravity, game_seed), number)
 
     def actions(self, observations: np.ndarray) -> np.ndarray:
         """The action for each of [situations, 7] observations, which are from the middle of games at one gravity."""

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import NamedTuple
 
+from swingy_jax.callback_learners import pool
 from swingy_jax.core import devices
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import bytes_of
@@ -10,7 +11,7 @@ from swingy_jax.studies import building
 from swingy_jax.studies.run import warm_start, with_teacher
 from swingy_jax.studies.study import Study, Variant
 from swingy_jax.studies.warm_start import WarmStart
-from swingy_jax.training import evaluation, metrics, planning, python_learners
+from swingy_jax.training import episodes, metrics, planning
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.program import policy_shapes
 
@@ -26,7 +27,7 @@ class Prepared(NamedTuple):
 
 def _prepared(variant: Variant, seeds: range, owner: object) -> Prepared:
     if variant.settings.in_python:
-        python_learners.check_learner(variant.settings.learner, variant.settings.learner_settings)
+        pool.check_learner(variant.settings.learner, variant.settings.learner_settings)
         return Prepared(variant, None)
     variant = with_teacher(variant)
     experiment = building.experiment_of(variant, owner)
@@ -40,7 +41,7 @@ def _prepared(variant: Variant, seeds: range, owner: object) -> Prepared:
 def _bytes_kept(prepared: Prepared, in_memory: bool) -> int:
     """For one seed."""
     (variant, experiment, _), timetable = prepared, building.timetable_of(prepared.variant)
-    counts = len(metrics.COLUMNS) * (timetable.curve_points + 1) + len(evaluation.COUNTS) * (timetable.evaluations + 1)
+    counts = len(metrics.COLUMNS) * (timetable.curve_points + 1) + len(episodes.COUNTS) * (timetable.evaluations + 1)
     curves = 8 * len(variant.settings.gravities) * counts
     if experiment is None:
         return _COPIES_OF_CURVES * curves

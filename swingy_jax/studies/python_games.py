@@ -11,7 +11,7 @@ from swingy_jax.core.rng import Rng
 from swingy_jax.envs.swingy.draws import draw_game, draw_tick, jump_table
 from swingy_jax.envs.swingy.game_rng import GameRng
 from swingy_jax.envs.swingy.rules import Game, Rules, turn_to_next_tree
-from swingy_jax.training import evaluation
+from swingy_jax.training import episodes
 
 _CHUNK_TICKS = 256
 
@@ -40,14 +40,14 @@ def _draws(course: Any, rng: Rng, number: Array, game: Game | None, start: Array
     any_policy: Any = jnp.zeros_like
 
     def tick(game: Game, count: Array) -> tuple[Game, Any]:
-        return evaluation.play_tick(course, any_policy, rng, number, game, count)[:2]
+        return episodes.play_tick(course, any_policy, rng, number, game, count)[:2]
 
-    first = evaluation.start_games(course, rng, number) if game is None else game
+    first = episodes.start_games(course, rng, number) if game is None else game
     return jax.lax.scan(tick, first, start + jnp.arange(_CHUNK_TICKS))
 
 
 class EvaluationRng(GameRng):
-    """That of game `number` of `evaluation.play_games`, under rules with one gravity. It is asked in order."""
+    """That of game `number` of `episodes.play_games`, under rules with one gravity. It is asked in order."""
 
     def __init__(self, rules: Rules, rng: Rng, number: int) -> None:
         self._place = _EmptyCourse(rules, jump_table(rules.jump_mean)), rng, np.array([number], np.uint32)

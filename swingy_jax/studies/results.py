@@ -7,7 +7,7 @@ import numpy as np
 
 from swingy_jax.studies.building import timetable_of
 from swingy_jax.studies.study import Variant
-from swingy_jax.training import evaluation
+from swingy_jax.training import episodes
 from swingy_jax.training.metrics import COLUMNS
 
 FIELDS = ("seed", "curve", "best", "evaluations", "diverged")
@@ -24,7 +24,7 @@ class Results:
     seed: np.ndarray
     curve: np.ndarray  # [seeds, points + 1, gravities, COLUMNS]; the last point has the games cut off by the budget
     best: np.ndarray
-    evaluations: np.ndarray  # [seeds, occasions, gravities, evaluation.COUNTS]; the last occasion is the final one
+    evaluations: np.ndarray  # [seeds, occasions, gravities, episodes.COUNTS]; the last occasion is the final one
     diverged: np.ndarray
     metrics: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)  # [seeds, points]; NaN if not measured
 
@@ -45,8 +45,8 @@ class Results:
     def evaluated(self, column: str) -> np.ndarray:
         """[seeds, occasions, gravities] of games, trees, deaths or one cause of death."""
         if column == "deaths":
-            return self.evaluations[..., evaluation.COUNTS.index("floor") :].sum(axis=-1)
-        return self.evaluations[..., evaluation.COUNTS.index(column)]
+            return self.evaluations[..., episodes.COUNTS.index("floor") :].sum(axis=-1)
+        return self.evaluations[..., episodes.COUNTS.index(column)]
 
     @property
     def ticks(self) -> np.ndarray:

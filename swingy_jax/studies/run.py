@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from swingy_jax.callback_learners import pool
 from swingy_jax.core.errors import SwingyError, checked_number, unknown
 from swingy_jax.core.files import command_line
 from swingy_jax.envs.swingy.rules import Rules
@@ -22,7 +23,6 @@ from swingy_jax.studies.settings.names import OPTIMAL
 from swingy_jax.studies.shards import Key, Shard
 from swingy_jax.studies.study import Study, Variant
 from swingy_jax.studies.warm_start import WarmStart
-from swingy_jax.training import python_learners
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.policy import LearnedPolicy
 from swingy_jax.training.records import Job, Record, within
@@ -155,7 +155,7 @@ class StoredRun:
 
     def _python_learner(self, variant: Variant, seed: int, share: float) -> Any:
         curve = self.results(variant.name).curve[self.seeds.index(seed)]
-        return python_learners.trained(building.python_job(variant, seed), share, curve)
+        return pool.trained(building.python_job(variant, seed), share, curve)
 
     def policy(self, seed: int | None = None, variant: str | None = None, at: float | None = None) -> Any:
         """The greedy policy of `seed`, or of the first that didn't diverge. A learner in plain Python is its own.

@@ -11,6 +11,7 @@ from typing import Any
 
 import jax
 
+from swingy_jax.callback_learners.pool import PythonPool
 from swingy_jax.compiler.xla import COMPILES_WHOLE_LOOPS, on_cpu
 from swingy_jax.core import cluster, devices, interrupts
 from swingy_jax.core.errors import SwingyError
@@ -25,7 +26,6 @@ from swingy_jax.studies.progress import Progress
 from swingy_jax.studies.run import StoredRun, with_teacher
 from swingy_jax.studies.study import Study
 from swingy_jax.training.pool import Pool
-from swingy_jax.training.python_learners import PythonPool
 from swingy_jax.training.records import Job
 
 _POLL_SECONDS = 0.5

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from swingy_jax.training import evaluation
+from swingy_jax.training import episodes
 from swingy_jax.training.chunks import ChunkSize
 from swingy_jax.training.program import Arrays, Program
 from swingy_jax.training.records import Job, stack
@@ -15,8 +15,8 @@ from swingy_jax.training.timetable import Timetable
 class Evaluator:
     def __init__(self, program: Program, timetable: Timetable) -> None:
         self.program, self.max_trees = program, timetable.eval_max_trees
-        self.lanes = evaluation.evaluation_lanes(program.width, timetable.games_on_the_way)
-        self.chunk = ChunkSize(evaluation.FIRST_TICKS, most=2**30)
+        self.lanes = episodes.evaluation_lanes(program.width, timetable.games_on_the_way)
+        self.chunk = ChunkSize(episodes.FIRST_TICKS, most=2**30)
 
     def steps(
         self, jobs: Sequence[Job], policies: Sequence[Arrays], games: int, into: Sequence[np.ndarray]
@@ -33,9 +33,9 @@ class Evaluator:
                 with self.chunk.timed():
                     playing = self.program.evaluate(playing, runs, placed, numbers, self.max_trees, self.chunk.size)
                     score, cause = (np.asarray(field)[..., : games - first] for field in (playing.score, playing.cause))
-                if going := (cause == evaluation.GOING).any():
+                if going := (cause == episodes.GOING).any():
                     self.chunk.adjust()
-                yield (first + score.shape[-1] * evaluation.share_played(score, cause, self.max_trees).mean()) / games
-            counts += evaluation.count(score, cause)
+                yield (first + score.shape[-1] * episodes.share_played(score, cause, self.max_trees).mean()) / games
+            counts += episodes.count(score, cause)
         for place, own in zip(into, counts, strict=False):
             place[...] = own

@@ -11,8 +11,8 @@ from jax import Array
 from swingy_jax.core import devices
 from swingy_jax.core.struct import named_arrays, with_arrays
 from swingy_jax.envs.interface import where_games
-from swingy_jax.training import evaluation
-from swingy_jax.training.evaluation import Playing
+from swingy_jax.training import episodes
+from swingy_jax.training.episodes import Playing
 from swingy_jax.training.experiment import Config, Experiment, by_config
 from swingy_jax.training.loop import Loop, Report
 from swingy_jax.training.policy import LearnedPolicy
@@ -123,19 +123,19 @@ class Program:
         def at_gravity(both: tuple[Array, Playing | None]) -> Playing:
             gravity, own = both
             return function(
-                experiment.evaluation_env(gravity, max_trees), evaluation.evaluation_rng(run.seed, 0, gravity), own
+                experiment.evaluation_env(gravity, max_trees), episodes.evaluation_rng(run.seed, 0, gravity), own
             )
 
         return jax.lax.map(at_gravity, (jnp.array(experiment.gravities, jnp.int32), playing))
 
     def _begin(self, _: None, run: Runs, shared: tuple[Array, Array]) -> Playing:
-        return self._at_each_gravity(run, shared[1], lambda env, rng, _: evaluation.begin(env, rng, shared[0]), None)
+        return self._at_each_gravity(run, shared[1], lambda env, rng, _: episodes.begin(env, rng, shared[0]), None)
 
     def _evaluate(self, playing: Playing, own: tuple[Runs, Arrays], shared: tuple[Array, Array, Array]) -> Playing:
         (run, arrays), (numbers, max_trees, ticks) = own, shared
         policy = LearnedPolicy(arrays, self._loop(run).experiment)
         return self._at_each_gravity(
-            run, max_trees, lambda env, rng, own: evaluation.play_on(env, policy, rng, numbers, own, ticks), playing
+            run, max_trees, lambda env, rng, own: episodes.play_on(env, policy, rng, numbers, own, ticks), playing
         )
 
 

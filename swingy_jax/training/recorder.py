@@ -3,7 +3,7 @@
 import numpy as np
 
 from swingy_jax.core.struct import as_saved
-from swingy_jax.training import evaluation, metrics
+from swingy_jax.training import episodes, metrics
 from swingy_jax.training.loop import Report
 from swingy_jax.training.program import Arrays
 from swingy_jax.training.records import Job, Record, under, within
@@ -19,7 +19,7 @@ class Recorder:
             # One more point than is drawn, for the games that the budget cuts off.
             "curve": np.zeros((lanes, timetable.curve_points + 1, groups, len(metrics.COLUMNS))),
             "best": np.zeros(lanes),
-            "evaluations": np.zeros((lanes, timetable.evaluations + 1, groups, len(evaluation.COUNTS))),
+            "evaluations": np.zeros((lanes, timetable.evaluations + 1, groups, len(episodes.COUNTS))),
             "diverged": np.zeros(lanes, bool),
         }
         if stages:

@@ -15,7 +15,7 @@ from swingy_jax.analysis.verdict import answer, tiers, too_many_to_name, warning
 from swingy_jax.studies.config import load_study
 from swingy_jax.studies.results import Results
 from swingy_jax.studies.run import StoredRun
-from swingy_jax.training.evaluation import COUNTS
+from swingy_jax.training.episodes import COUNTS
 from swingy_jax.training.metrics import COLUMNS
 
 SEEDS = 20

@@ -9,7 +9,7 @@ import swingy_jax as sj
 from helpers import fixed_rule, random_mdp
 from swingy_jax.core import waiting
 from swingy_jax.solver import quick_best_score
-from swingy_jax.training import evaluation
+from swingy_jax.training import episodes
 
 
 def test_evaluation_ends_when_nothing_dies_and_gives_a_lower_bound():

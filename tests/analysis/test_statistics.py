@@ -14,7 +14,7 @@ from swingy_jax.analysis.statistics import (
     share_of,
     trees_per_death,
 )
-from swingy_jax.training.evaluation import count
+from swingy_jax.training.episodes import count
 
 TRIALS = 1000
 _draws = np.random.default_rng(0)

@@ -8,9 +8,9 @@ from scipy import stats
 
 import swingy_jax as sj
 from helpers import python
+from swingy_jax.callback_learners.pool import PythonJob, PythonPool, check_learner, trained
 from swingy_jax.classic import SwingyMonkey
 from swingy_jax.envs.swingy.game_rng import SeededRng
-from swingy_jax.training.python_learners import PythonJob, PythonPool, check_learner, trained
 
 VISITS = []
 
@@ -138,7 +138,7 @@ def test_closing_stops_the_workers_at_once():
 
 
 def test_workers_start_without_jax():
-    assert python("import sys, swingy_jax.training.python_learners; print('jax' in sys.modules)") == "False\n"
+    assert python("import sys, swingy_jax.callback_learners.pool; print('jax' in sys.modules)") == "False\n"
 
 
 def test_a_seeded_game_has_the_same_course_whatever_the_player_does():

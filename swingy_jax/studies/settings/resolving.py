@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import ValidationError
 
+from swingy_jax.callback_learners.one_seed import DEFAULT_MAX_TREES
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, as_number
 from swingy_jax.envs import catalog
@@ -12,7 +13,6 @@ from swingy_jax.envs.swingy.rules import MIN_SPACING
 from swingy_jax.studies.settings import conflicts
 from swingy_jax.studies.settings.model import BUILT_IN, MAX_TREES_IN_PLAY, NESTED, Settings
 from swingy_jax.studies.settings.names import SCHEDULED, check_name, meaning
-from swingy_jax.training.python_seed import DEFAULT_MAX_TREES
 
 _PYTHON_GAMES, _SNAPSHOTS_FOR_VALUES = 100, 20
 

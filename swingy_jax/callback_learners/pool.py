@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swingy_jax.callback_learners.one_seed import DEFAULT_MAX_TREES, build, train_seed
+from swingy_jax.callback_learners.workers import Workers
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.user_code import Frozen, label_of, seeded
 from swingy_jax.core.waiting import progress_bar
@@ -13,8 +15,6 @@ from swingy_jax.envs.swingy.callbacks import CallbackGame
 from swingy_jax.envs.swingy.game_rng import SeededRng
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.policies.python_player import PythonPlayer
-from swingy_jax.training.python_seed import DEFAULT_MAX_TREES, build, train_seed
-from swingy_jax.training.python_workers import Workers
 
 __all__ = ["DEFAULT_MAX_TREES", "PythonJob", "PythonPool", "check_learner", "is_python_learner", "trained"]
 _TRAINING_SHARE = 0.9  # of a seed's progress; the rest is its evaluation
@@ -110,10 +110,10 @@ class PythonPool:
 
     def advance(self) -> None:
         """Let the workers play for a fraction of a second."""
-        from swingy_jax.training import evaluation
+        from swingy_jax.training import episodes
 
         for row, (curve, best, played) in self._workers.collect():
-            job, evaluations = self.jobs[row], evaluation.count(*played)[None]
+            job, evaluations = self.jobs[row], episodes.count(*played)[None]
             record = {"variant": job.variant, "seed": job.seed, "best": float(best), "diverged": False}
             arrays = {name: np.array(value) for name, value in record.items()}
             self._finished.append(arrays | {"curve": curve, "evaluations": evaluations})
