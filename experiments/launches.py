@@ -18,10 +18,10 @@ import numpy as np
 from jax.experimental import topologies
 
 from swingy_jax.compiler import xla
+from swingy_jax.config.grids import load_study
+from swingy_jax.config.sources import PRESETS
 from swingy_jax.core.struct import named_arrays, with_arrays
 from swingy_jax.studies import building
-from swingy_jax.studies.config import load_study
-from swingy_jax.studies.sources import PRESETS
 from swingy_jax.training.loop import Loop
 from swingy_jax.training.metrics import ByTick
 from swingy_jax.training.program import state_shapes

@@ -9,18 +9,18 @@ from typing import Any
 import jax
 
 from swingy_jax.analysis.run import Run, load_run
+from swingy_jax.config.grids import load_study
+from swingy_jax.config.sources import Source, content_of
+from swingy_jax.config.study import Study
 from swingy_jax.core import plugins
 from swingy_jax.core.devices import use_all_cores_unless_set_up
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.waiting import showing_progress
 from swingy_jax.studies import building, growth
-from swingy_jax.studies.config import load_study
 from swingy_jax.studies.events import Callback
 from swingy_jax.studies.folder import Folder
 from swingy_jax.studies.preparing import prepare
 from swingy_jax.studies.running import run_study
-from swingy_jax.studies.sources import Source, content_of
-from swingy_jax.studies.study import Study
 from swingy_jax.training import pure
 
 DEFAULT_PRESET, SWEEP_SEEDS = "tabular", 32

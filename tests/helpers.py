@@ -11,11 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 
 import swingy_jax as sj
+from swingy_jax.config.grids import load_study
 from swingy_jax.core.rng import Rng
 from swingy_jax.core.struct import with_arrays
 from swingy_jax.envs.swingy.env import Discrete
 from swingy_jax.studies import building
-from swingy_jax.studies.config import load_study
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent

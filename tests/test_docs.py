@@ -10,8 +10,8 @@ import pytest
 
 import swingy_jax as sj
 from helpers import ROOT, example, python, swingy
+from swingy_jax.config.grids import load_study
 from swingy_jax.core import plugins
-from swingy_jax.studies.config import load_study
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

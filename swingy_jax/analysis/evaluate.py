@@ -8,6 +8,7 @@ from typing import Any
 
 from swingy_jax.analysis.comparison import UNASKED_SOLVE_SECONDS
 from swingy_jax.analysis.evaluation import Evaluation, Result, exact_figures, sampled_returns, sampled_trees
+from swingy_jax.config.study import MAX_SEED
 from swingy_jax.core.errors import SwingyError, whole_number
 from swingy_jax.core.waiting import progress_bar, showing_progress
 from swingy_jax.envs.finite.vec_env import FiniteEnv
@@ -16,7 +17,6 @@ from swingy_jax.solver import exact_score, quick_best_score
 from swingy_jax.solver.finite import exact_return
 from swingy_jax.studies.players import PYTHON_GAMES, PYTHON_NOTE, Gravities, Player, PlayerSource, is_run, players
 from swingy_jax.studies.run import load_run
-from swingy_jax.studies.study import MAX_SEED
 
 DEFAULT_GAMES, DEFAULT_PIXEL_GAMES, DEFAULT_MAX_TREES = 2048, 256, 1000
 FEWEST_GAMES_A_SEED, FEWEST_PYTHON_GAMES_A_SEED = 64, 16

@@ -8,8 +8,8 @@ import pandas as pd
 
 from swingy_jax.analysis import curves
 from swingy_jax.analysis.entries import Entry, entries_of
+from swingy_jax.config.study import Variant
 from swingy_jax.studies.run import StoredRun
-from swingy_jax.studies.study import Variant
 
 
 def _settings_of(variant: Variant) -> dict[str, Any]:

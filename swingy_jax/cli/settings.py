@@ -25,7 +25,7 @@ class WithSettings(click.Command):
 
     @functools.cached_property
     def _settings(self) -> list[click.Parameter]:
-        from swingy_jax.studies.settings import NAMES, Settings, describe
+        from swingy_jax.config.settings import NAMES, Settings, describe
 
         switch: dict[str, Any] = {"flag_value": "true", "is_flag": False}  # a bare --replay is --replay true
         return [
@@ -43,7 +43,7 @@ class WithSettings(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """`--learner.NAME` and `--env.NAME` can't be declared, since the names are the user's."""
-        from swingy_jax.studies.settings.names import canonical, our_name_for
+        from swingy_jax.config.settings.names import canonical, our_name_for
 
         others, nested, waiting = [], {}, iter(args)
         for argument in waiting:
@@ -64,7 +64,7 @@ class WithSettings(click.Command):
         return rest
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from swingy_jax.studies.settings.model import GROUPS, NAMES
+        from swingy_jax.config.settings.model import GROUPS, NAMES
 
         options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
         records = {param.name: record for param in options if (record := param.get_help_record(ctx))}

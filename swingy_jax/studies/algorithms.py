@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from swingy_jax.compiler.xla import short_loops_are_cheap
+from swingy_jax.config.settings import Settings
 from swingy_jax.envs.swingy.rules import MIN_SPACING
 from swingy_jax.learners.dqn import DQN
 from swingy_jax.learners.monte_carlo import MonteCarlo
@@ -14,7 +15,6 @@ from swingy_jax.learners.pqn import LambdaReturns
 from swingy_jax.learners.protocol import Learner
 from swingy_jax.learners.td import TD
 from swingy_jax.learners.traces import EligibilityTraces
-from swingy_jax.studies.settings import Settings
 
 _FAINTEST_TRACE, _LONGEST_TRACE = 1e-4, 4096
 _DECAYS = {"linear": schedules.LinearDecay, "exponential": schedules.ExponentialDecay}

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 
 from swingy_jax.callback_learners.pool import PythonJob
+from swingy_jax.config.settings import BUILT_IN, Settings
+from swingy_jax.config.settings.names import OPTIMAL, SCHEDULED
+from swingy_jax.config.study import Variant
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.catalog import make_env
@@ -18,9 +21,6 @@ from swingy_jax.policies.kinds import Policy, as_policy
 from swingy_jax.solver import solve
 from swingy_jax.studies import features
 from swingy_jax.studies.algorithms import built_in_learner
-from swingy_jax.studies.settings import BUILT_IN, Settings
-from swingy_jax.studies.settings.names import OPTIMAL, SCHEDULED
-from swingy_jax.studies.study import Variant
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.policy import LearnedPolicy
 from swingy_jax.training.timetable import MAX_BATCH, Timetable

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from swingy_jax.config.study import Variant
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.envs.finite.vec_env import FiniteEnv
@@ -17,7 +18,6 @@ from swingy_jax.solver import finite
 from swingy_jax.solver.optimal import solve
 from swingy_jax.solver.policy_evaluation import policy_values
 from swingy_jax.solver.problem import Problem
-from swingy_jax.studies.study import Variant
 
 ExactValues = Callable[[np.ndarray], np.ndarray]
 """From observations to each action's value, on a new last axis."""

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from swingy_jax.config.settings import Settings
 from swingy_jax.core.plugins import name_of
 from swingy_jax.core.rng import Purpose, Rng, below
 from swingy_jax.envs.swingy import rules as game_rules
@@ -18,7 +19,6 @@ from swingy_jax.features import pixels
 from swingy_jax.features.encodings import Features, Images
 from swingy_jax.features.swingy import SETS
 from swingy_jax.policies.checking import check_batched
-from swingy_jax.studies.settings import Settings
 
 _GAMES, _TICKS = 256, 256
 _UNBOUNDED, _MOST_SAMPLED = 1e9, 2**25

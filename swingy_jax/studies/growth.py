@@ -2,8 +2,8 @@
 
 import dataclasses
 
+from swingy_jax.config.study import Study, Variant
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.studies.study import Study, Variant
 
 
 class Changed(SwingyError):

@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from swingy_jax.config.settings import BUILT_IN
+from swingy_jax.config.settings.names import OWN
 from swingy_jax.core.struct import named_arrays
-from swingy_jax.studies.settings import BUILT_IN
-from swingy_jax.studies.settings.names import OWN
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.loop import Loop
 from swingy_jax.training.metrics import COLUMNS

@@ -4,12 +4,12 @@ import dataclasses
 from typing import NamedTuple
 
 from swingy_jax.callback_learners import pool
+from swingy_jax.config.study import Study, Variant
 from swingy_jax.core import devices
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import bytes_of
 from swingy_jax.studies import building
 from swingy_jax.studies.run import warm_start, with_teacher
-from swingy_jax.studies.study import Study, Variant
 from swingy_jax.studies.warm_start import WarmStart
 from swingy_jax.training import episodes, metrics, planning
 from swingy_jax.training.experiment import Experiment

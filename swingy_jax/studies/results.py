@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from swingy_jax.config.study import Variant
 from swingy_jax.studies.building import timetable_of
-from swingy_jax.studies.study import Variant
 from swingy_jax.training import episodes
 from swingy_jax.training.metrics import COLUMNS
 

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from swingy_jax.callback_learners import pool
+from swingy_jax.config.settings.names import OPTIMAL
+from swingy_jax.config.study import Study, Variant
 from swingy_jax.core.errors import SwingyError, checked_number, unknown
 from swingy_jax.core.files import command_line
 from swingy_jax.envs.swingy.rules import Rules
@@ -19,9 +21,7 @@ from swingy_jax.studies import building, restoring
 from swingy_jax.studies.folder import Folder
 from swingy_jax.studies.results import FIELDS, Results
 from swingy_jax.studies.retraining import snapshots_again
-from swingy_jax.studies.settings.names import OPTIMAL
 from swingy_jax.studies.shards import Key, Shard
-from swingy_jax.studies.study import Study, Variant
 from swingy_jax.studies.warm_start import WarmStart
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.policy import LearnedPolicy

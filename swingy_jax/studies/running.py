@@ -13,18 +13,18 @@ import jax
 
 from swingy_jax.callback_learners.pool import PythonPool
 from swingy_jax.compiler.xla import COMPILES_WHOLE_LOOPS, on_cpu
+from swingy_jax.config.grids import load_study
+from swingy_jax.config.study import Study
 from swingy_jax.core import cluster, devices, interrupts
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import claim_folder, csv_text
 from swingy_jax.studies import building, growth, migration
 from swingy_jax.studies.checkpoints import Checkpoints, finished_keys
-from swingy_jax.studies.config import load_study
 from swingy_jax.studies.events import Callback, Events
 from swingy_jax.studies.folder import Folder, new_id
 from swingy_jax.studies.preparing import Prepared, prepare
 from swingy_jax.studies.progress import Progress
 from swingy_jax.studies.run import StoredRun, with_teacher
-from swingy_jax.studies.study import Study
 from swingy_jax.training.pool import Pool
 from swingy_jax.training.records import Job
 

@@ -20,6 +20,7 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.compiler.xla import bounded_jit
+from swingy_jax.config.study import Variant
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import replacing, save_arrays
 from swingy_jax.core.waiting import progress_bar
@@ -38,7 +39,6 @@ from swingy_jax.studies.exact_values import (
     visits,
 )
 from swingy_jax.studies.run import StoredRun
-from swingy_jax.studies.study import Variant
 
 METRICS = ("value_error", "value_bias")
 GAMES, PIXEL_GAMES, TICKS, STRIDE = 32, 4, 480, 5

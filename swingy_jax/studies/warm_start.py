@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from swingy_jax.config.study import Variant
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import as_saved
 from swingy_jax.studies.building import digest_of
-from swingy_jax.studies.study import Variant
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.policy import LearnedPolicy
 from swingy_jax.training.program import policy_shapes

@@ -12,7 +12,7 @@ from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.digest import digest
 from swingy_jax.analysis.statistics import clearly_beats
 from swingy_jax.analysis.verdict import answer, tiers, too_many_to_name, warnings_of
-from swingy_jax.studies.config import load_study
+from swingy_jax.config.grids import load_study
 from swingy_jax.studies.results import Results
 from swingy_jax.studies.run import StoredRun
 from swingy_jax.training.episodes import COUNTS

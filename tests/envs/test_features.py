@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import swingy_jax as sj
+from swingy_jax.config.settings import BUILT_IN, resolve
 from swingy_jax.features import pixels
 from swingy_jax.features.swingy import SETS, FreeFall, ticks_to_fall
 from swingy_jax.studies.building import env_of
 from swingy_jax.studies.features import choose_features as choose
-from swingy_jax.studies.settings import BUILT_IN, resolve
 
 
 def choose_features(settings):

@@ -11,11 +11,11 @@ import pytest
 import swingy_jax as sj
 from helpers import Bench, random_mdp
 from swingy_jax.compiler import xla
+from swingy_jax.config.settings import resolve
 from swingy_jax.learners.parts import losses, modules, priorities
 from swingy_jax.learners.parts.targets import RULES, NextState
 from swingy_jax.studies import algorithms
 from swingy_jax.studies.algorithms import value_range
-from swingy_jax.studies.settings import resolve
 
 ROVER_REWARDS = np.array([[1, 0, 0, 0, 0, 0, 10], [0, 0, 0, 0, 0, 0, 5]]).T
 # (s3, a1, 0, s2, a2, 0, s3, a1, 0, s2, a2, 0, s1, a1, 1, terminal), counted from 0

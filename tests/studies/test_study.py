@@ -7,9 +7,9 @@ import pytest
 
 import swingy_jax as sj
 from helpers import ROOT
-from swingy_jax.studies.config import load_study
-from swingy_jax.studies.settings import NAMES
-from swingy_jax.studies.sources import PRESETS
+from swingy_jax.config.grids import load_study
+from swingy_jax.config.settings import NAMES
+from swingy_jax.config.sources import PRESETS
 
 CLEAN = 'seeds = 3\nticks = 1000000\ntarget = "expected-sarsa"\ngravities = [1, 4]\n[grid]\nparallel_games = [1, 8]\n'
 

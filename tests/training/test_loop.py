@@ -8,14 +8,14 @@ import pytest
 import swingy_jax as sj
 from helpers import experiment_of, fixed_rule, python, same_results
 from swingy_jax.compiler import xla
+from swingy_jax.config.grids import load_study
+from swingy_jax.config.sources import PRESETS
 from swingy_jax.core import devices
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.struct import bytes_of
 from swingy_jax.envs.swingy import rules
 from swingy_jax.envs.swingy.draws import draw_game, draw_tick, jump_table
 from swingy_jax.studies import building, running
-from swingy_jax.studies.config import load_study
-from swingy_jax.studies.sources import PRESETS
 from swingy_jax.training import chunks, planning, pool, program
 from swingy_jax.training.records import Job
 

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from swingy_jax.config.settings import canonical
+from swingy_jax.config.settings.model import NESTED
+from swingy_jax.config.settings.names import check_name
 from swingy_jax.core.errors import SwingyError, as_number, unknown
-from swingy_jax.studies.settings import canonical
-from swingy_jax.studies.settings.model import NESTED
-from swingy_jax.studies.settings.names import check_name
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 """A preset's name, a TOML file, or what such a file would hold."""

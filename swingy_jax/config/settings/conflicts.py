@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from swingy_jax.config.settings.model import BUILT_IN, MAX_TREES_IN_PLAY, MONTE_CARLO, Settings
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.swingy.rules import MIN_SPACING
-from swingy_jax.studies.settings.model import BUILT_IN, MAX_TREES_IN_PLAY, MONTE_CARLO, Settings
 from swingy_jax.training.timetable import MAX_BATCH
 
 _CONFLICTS: list[tuple[Callable[[Settings], Any], str]] = [

@@ -6,13 +6,13 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import ValidationError
 
 from swingy_jax.callback_learners.one_seed import DEFAULT_MAX_TREES
+from swingy_jax.config.settings import conflicts
+from swingy_jax.config.settings.model import BUILT_IN, MAX_TREES_IN_PLAY, NESTED, Settings
+from swingy_jax.config.settings.names import SCHEDULED, check_name, meaning
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, as_number
 from swingy_jax.envs import catalog
 from swingy_jax.envs.swingy.rules import MIN_SPACING
-from swingy_jax.studies.settings import conflicts
-from swingy_jax.studies.settings.model import BUILT_IN, MAX_TREES_IN_PLAY, NESTED, Settings
-from swingy_jax.studies.settings.names import SCHEDULED, check_name, meaning
 
 _PYTHON_GAMES, _SNAPSHOTS_FOR_VALUES = 100, 20
 
@@ -65,8 +65,8 @@ def _own_learner(learner: Any, given: dict[str, Any]) -> dict[str, Any]:
     """An `sj.Learner` gets its settings now, and all its fields become settings."""
     if learner is None or isinstance(learner, plugins.Unregistered) or hasattr(learner, "action_callback"):
         return {}
+    from swingy_jax.config.settings import fields
     from swingy_jax.learners.protocol import Learner  # not at the top, where it would make `--help` import JAX
-    from swingy_jax.studies.settings import fields
 
     if not issubclass(learner if isinstance(learner, type) else type(learner), Learner):
         raise SwingyError(f"a learner is an sj.Learner, or a class with action_callback, not {learner!r:.60}")

@@ -3,11 +3,11 @@
 import os
 from typing import Any
 
+from swingy_jax.config.settings.kinds import word
+from swingy_jax.config.settings.model import BUILT_IN, NAMES, NESTED
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.envs import catalog
-from swingy_jax.studies.settings.kinds import word
-from swingy_jax.studies.settings.model import BUILT_IN, NAMES, NESTED
 
 OWN, OURS, OPTIMAL = "own:", "built-in:", "optimal"
 """Prefixes that say which is meant, where something of the user's has the name of one of ours."""

@@ -7,10 +7,10 @@ from typing import Any
 
 import tomli_w
 
+from swingy_jax.config.settings import Settings
+from swingy_jax.config.settings.fields import plain
+from swingy_jax.config.settings.names import written_name
 from swingy_jax.core import plugins
-from swingy_jax.studies.settings import Settings
-from swingy_jax.studies.settings.fields import plain
-from swingy_jax.studies.settings.names import written_name
 
 FORMAT, MAX_SEED = 2, 2**32 - 1
 _TARGETS = {

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from swingy_jax.config.settings import BUILT_IN, Settings, conflicts, resolve
+from swingy_jax.config.settings.fields import plain
+from swingy_jax.config.settings.names import SCHEDULED, refuse_ambiguous, written_name
+from swingy_jax.config.sources import STRUCTURE, Source, content_of, preset_under, settings_table
+from swingy_jax.config.study import MAX_SEED, Study, Variant
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, as_number, whole_number
 from swingy_jax.core.struct import Struct
-from swingy_jax.studies.settings import BUILT_IN, Settings, conflicts, resolve
-from swingy_jax.studies.settings.fields import plain
-from swingy_jax.studies.settings.names import SCHEDULED, refuse_ambiguous, written_name
-from swingy_jax.studies.sources import STRUCTURE, Source, content_of, preset_under, settings_table
-from swingy_jax.studies.study import MAX_SEED, Study, Variant
 
 MAX_VARIANTS, MAX_RUNS, MAX_NAME = 4096, 10**6, 200
 Layers = list[dict[str, Any]]

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from swingy_jax.config.settings.effects import need_of
+from swingy_jax.config.settings.kinds import Fraction, MetricNames, Real, Scheduled, Sizes, Whole, Wholes, Word
 from swingy_jax.envs.swingy.rules import LIMITS, Rules
-from swingy_jax.studies.settings.effects import need_of
-from swingy_jax.studies.settings.kinds import Fraction, MetricNames, Real, Scheduled, Sizes, Whole, Wholes, Word
 
 MAX_TICKS, MAX_GAMES, MAX_PARALLEL_GAMES = 10**15, 10**9, 2**20
 MAX_TREES_IN_PLAY = 2**30

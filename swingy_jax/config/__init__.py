@@ -1,0 +1,1 @@
+"""What users ask for: settings, presets and grids, checked and made into a study."""

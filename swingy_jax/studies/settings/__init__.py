@@ -1,7 +1,0 @@
-"""The settings of one learner's training."""
-
-from swingy_jax.studies.settings.model import BUILT_IN, NAMES, Settings
-from swingy_jax.studies.settings.names import canonical
-from swingy_jax.studies.settings.resolving import describe, resolve
-
-__all__ = ["BUILT_IN", "NAMES", "Settings", "canonical", "describe", "resolve"]
