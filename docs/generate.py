@@ -10,7 +10,7 @@ from swingy_jax.analysis.evaluate import Evaluation
 from swingy_jax.config.settings import Settings, describe
 from swingy_jax.config.settings.model import GROUPS
 from swingy_jax.envs.swingy.rules import LIMITS
-from swingy_jax.studies.results import Results
+from swingy_jax.studies.variant_results import Results
 from swingy_jax.training.policy import LearnedPolicy
 
 HERE = Path(__file__).parent

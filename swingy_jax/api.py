@@ -16,11 +16,12 @@ from swingy_jax.core import plugins
 from swingy_jax.core.devices import use_all_cores_unless_set_up
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.waiting import showing_progress
-from swingy_jax.studies import building, growth
+from swingy_jax.runs import growth
+from swingy_jax.runs.folder import Folder
+from swingy_jax.studies import building
+from swingy_jax.studies.driver import run_study
 from swingy_jax.studies.events import Callback
-from swingy_jax.studies.folder import Folder
 from swingy_jax.studies.preparing import prepare
-from swingy_jax.studies.running import run_study
 from swingy_jax.training import pure
 
 DEFAULT_PRESET, SWEEP_SEEDS = "tabular", 32

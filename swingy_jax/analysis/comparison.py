@@ -12,9 +12,9 @@ import numpy as np
 from swingy_jax.analysis.entries import Entry, Measure, entries_of
 from swingy_jax.analysis.statistics import Estimate, beaten
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.evaluation.exact_values import discount_of
 from swingy_jax.solver import quick_best_score
 from swingy_jax.solver.finite import solve_finite
-from swingy_jax.studies.exact_values import discount_of
 from swingy_jax.studies.run import StoredRun
 
 UNASKED_SOLVE_SECONDS = 5.0

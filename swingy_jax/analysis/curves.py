@@ -14,9 +14,9 @@ from swingy_jax.analysis.median import MANY_DEATHS, median_trees_per_death
 from swingy_jax.analysis.statistics import band
 from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.envs.swingy.rules import MIN_SPACING
-from swingy_jax.studies.results import Results, ratio
-from swingy_jax.studies.value_errors import METRICS as AGAINST_TRUTH
-from swingy_jax.studies.value_errors import value_errors
+from swingy_jax.evaluation.value_errors import METRICS as AGAINST_TRUTH
+from swingy_jax.evaluation.value_errors import value_errors
+from swingy_jax.studies.variant_results import Results, ratio
 
 TRAINING_RATE, TRAINING_SCORE, GREEDY = "training_trees_per_death", "training_score", "greedy_trees_per_death"
 TRAINING_RETURN, GREEDY_RETURN = "training_return", "greedy_return"

@@ -14,8 +14,8 @@ import numpy as np
 from swingy_jax.analysis.median import centres_of_counts, median_trees_per_death, own_figures
 from swingy_jax.analysis.statistics import Estimate, centres, mean_of, median_of
 from swingy_jax.config.settings import Settings
-from swingy_jax.studies.results import Results
 from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.variant_results import Results
 
 DIVERGED_DEATHS = 1e4
 """A seed that diverged has no policy. It counts as one that died this often without passing a tree."""

@@ -9,9 +9,9 @@ from swingy_jax.analysis.figures import COLOURS
 from swingy_jax.analysis.grid_map import actions_and_values, draw_grid
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.finite.mdp import MDP
+from swingy_jax.evaluation.exact_values import of_actions
 from swingy_jax.policies.kinds import Policy
 from swingy_jax.solver.finite import action_values
-from swingy_jax.studies.exact_values import of_actions
 
 
 def draw_finite_values(policy: Policy, name: str, mdp: MDP, gamma: float, follows: bool) -> Figure:

@@ -22,11 +22,11 @@ from swingy_jax.envs.swingy.rules import (
     Rules,
 )
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
+from swingy_jax.evaluation.exact_values import of_actions, swingy_values, visits
+from swingy_jax.evaluation.players import Player
 from swingy_jax.policies.kinds import Policy
 from swingy_jax.solver.optimal import solve
 from swingy_jax.solver.problem import HEIGHTS, Problem
-from swingy_jax.studies.exact_values import of_actions, swingy_values, visits
-from swingy_jax.studies.players import Player
 
 COSTLY = 0.01
 """A mistake is marked if it loses this share of a new game's best score."""

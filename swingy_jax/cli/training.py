@@ -48,7 +48,7 @@ def _study(
 
     from swingy_jax.analysis.digest import digest
     from swingy_jax.core.files import command_line
-    from swingy_jax.studies.running import Interrupted
+    from swingy_jax.studies.driver import Interrupted
 
     if (learner := values["learner"]) and Path(learner).suffix.lower() in (".py", ".ipynb"):
         from swingy_jax.course.loading import load_learner

@@ -1,1 +1,1 @@
-"""Studies as users describe them, and the folders that keep their results."""
+"""Building experiments from settings, and running them."""

@@ -19,7 +19,7 @@ from swingy_jax.features import pixels
 from swingy_jax.policies.checking import check_batched
 from swingy_jax.policies.kinds import Policy, as_policy
 from swingy_jax.solver import solve
-from swingy_jax.studies import features
+from swingy_jax.studies import feature_choice
 from swingy_jax.studies.algorithms import built_in_learner
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.policy import LearnedPolicy
@@ -61,7 +61,7 @@ def _followed(s: Settings, env: Any) -> Any:
     elif s.follow is not None and s.on_swingy:
         as_policy(s.follow, s.parallel_games)
     elif s.follow is not None:
-        check_batched(s.follow, features.sample(s, env), f"the policy {plugins.name_of(s.follow)}")
+        check_batched(s.follow, feature_choice.sample(s, env), f"the policy {plugins.name_of(s.follow)}")
     return s.follow
 
 
@@ -77,7 +77,7 @@ def experiment_of(variant: Variant, owner: object) -> Experiment:
         budget=float(timetable.budget),
         games=s.games,
         parallel_games=s.parallel_games,
-        features=features.choose_features(s, env, flat=variant.format == 1),
+        features=feature_choice.choose_features(s, env, flat=variant.format == 1),
         history=pixels.STACKED if s.features == "pixels" else 1,
         curve_points=timetable.curve_points,
         counts_games=s.epsilon_decay == "glie" or not {"learner", "exploration", *SCHEDULED}.isdisjoint(own),
@@ -115,11 +115,11 @@ def signature_of(variant: Variant, experiment: Experiment) -> dict[str, list[flo
     """For each thing of the user's own that a stored policy depends on, numbers that change when it does."""
     s, found = variant.settings, {}
     if not isinstance(s.features, str):
-        found["features"] = features.signature(experiment.features, features.sample(s, experiment.env))  # type: ignore[arg-type]
+        found["features"] = feature_choice.signature(experiment.features, feature_choice.sample(s, experiment.env))  # type: ignore[arg-type]
     if not isinstance(s.env, str) and hasattr(experiment.env, "signature"):
         found["env"] = experiment.env.signature
     if callable(s.follow) and not isinstance(s.follow, LearnedPolicy):
-        seen = features.sample(s, experiment.env)[:_SIGNED_ROWS]
+        seen = feature_choice.sample(s, experiment.env)[:_SIGNED_ROWS]
         actions = np.broadcast_to(s.follow(seen), len(seen)).astype(np.int32)
         found["follow"] = list(map(float, digest_of({"": actions})[:8]))
     return found

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from swingy_jax.config.study import Study
+from swingy_jax.runs.shards import Key
 from swingy_jax.studies.building import timetable_of
-from swingy_jax.studies.shards import Key
 from swingy_jax.training.episodes import COUNTS
 from swingy_jax.training.recorder import GAMES, TICKS
 from swingy_jax.training.records import Record, within

@@ -14,9 +14,9 @@ from swingy_jax.config.study import Variant
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import as_saved
+from swingy_jax.runs.folder import entry_of, variant_of
+from swingy_jax.runs.shards import Shard, reading
 from swingy_jax.studies import building
-from swingy_jax.studies.folder import entry_of, variant_of
-from swingy_jax.studies.shards import Shard, reading
 from swingy_jax.training.policy import LearnedPolicy
 from swingy_jax.training.program import policy_shapes
 from swingy_jax.training.records import Record, within

@@ -16,12 +16,12 @@ from swingy_jax.core.errors import SwingyError, checked_number, unknown
 from swingy_jax.core.files import command_line
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.policies.kinds import Policy
+from swingy_jax.runs.folder import Folder
+from swingy_jax.runs.shards import Key, Shard
 from swingy_jax.solver import solve
 from swingy_jax.studies import building, restoring
-from swingy_jax.studies.folder import Folder
-from swingy_jax.studies.results import FIELDS, Results
 from swingy_jax.studies.retraining import snapshots_again
-from swingy_jax.studies.shards import Key, Shard
+from swingy_jax.studies.variant_results import FIELDS, Results
 from swingy_jax.studies.warm_start import WarmStart
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.policy import LearnedPolicy

@@ -20,10 +20,10 @@ from swingy_jax.core.files import replacing, write_bytes
 from swingy_jax.core.waiting import showing_progress
 from swingy_jax.envs.finite.mdp import MDP
 from swingy_jax.envs.finite.vec_env import FiniteEnv
+from swingy_jax.evaluation.exact_values import discount_of, follows
+from swingy_jax.evaluation.players import Player
 from swingy_jax.policies.kinds import Policy
 from swingy_jax.solver.optimal import OptimalPolicy
-from swingy_jax.studies.exact_values import discount_of, follows
-from swingy_jax.studies.players import Player
 from swingy_jax.studies.run import StoredRun
 from swingy_jax.viewing.marking import RulesSource
 from swingy_jax.viewing.record import lowest_gravity_player, record, run_of

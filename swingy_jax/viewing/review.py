@@ -9,9 +9,9 @@ from swingy_jax.config.study import MAX_SEED
 from swingy_jax.core.errors import whole_number
 from swingy_jax.core.waiting import progress_bar, showing_progress
 from swingy_jax.envs.swingy.rules import Rules
+from swingy_jax.evaluation.players import Gravities, Player
 from swingy_jax.policies.kinds import as_policy
 from swingy_jax.solver.pricing import stake
-from swingy_jax.studies.players import Gravities, Player
 from swingy_jax.viewing.findings import Review
 from swingy_jax.viewing.marking import Marked, RulesSource, mark, optimum_under, rules_of
 from swingy_jax.viewing.record import DEFAULT_MAX_TREES, MOST_RECORDED_TREES, first_player, game_track

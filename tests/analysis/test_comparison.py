@@ -13,8 +13,8 @@ from swingy_jax.analysis.digest import digest
 from swingy_jax.analysis.statistics import clearly_beats
 from swingy_jax.analysis.verdict import answer, tiers, too_many_to_name, warnings_of
 from swingy_jax.config.grids import load_study
-from swingy_jax.studies.results import Results
 from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.variant_results import Results
 from swingy_jax.training.episodes import COUNTS
 from swingy_jax.training.metrics import COLUMNS
 

@@ -6,7 +6,7 @@ import swingy_jax as sj
 from helpers import fixed_rule
 from swingy_jax.classic import as_callback
 from swingy_jax.envs.swingy.rules import Game, observe
-from swingy_jax.studies.players import players
+from swingy_jax.evaluation.players import players
 
 
 def rule_callback(state):

@@ -8,7 +8,7 @@ from swingy_jax.config.settings import BUILT_IN, resolve
 from swingy_jax.features import pixels
 from swingy_jax.features.swingy import SETS, FreeFall, ticks_to_fall
 from swingy_jax.studies.building import env_of
-from swingy_jax.studies.features import choose_features as choose
+from swingy_jax.studies.feature_choice import choose_features as choose
 
 
 def choose_features(settings):

@@ -11,9 +11,9 @@ import swingy_jax as sj
 from helpers import fixed_rule
 from swingy_jax.analysis.policy_map import Slice, mistakes
 from swingy_jax.envs.swingy import rules
+from swingy_jax.evaluation.players import Player
 from swingy_jax.solver import cache, exact_score, problem, quick_best_score
 from swingy_jax.solver.problem import Problem
-from swingy_jax.studies.players import Player
 
 # Few gaps and slow jumps make a small problem, which is quick to solve in every way.
 SMALL = sj.Rules(gravities=(2,), gap=110, jump_mean=10)

@@ -15,8 +15,8 @@ import pytest
 import swingy_jax as sj
 from helpers import DATA, SWINGY, example, same_results
 from swingy_jax.core import plugins
-from swingy_jax.studies import checkpoints, folder
-from swingy_jax.studies.running import Interrupted
+from swingy_jax.runs import checkpoints, folder
+from swingy_jax.studies.driver import Interrupted
 from swingy_jax.training import pool
 
 QUIET = {"pictures": False}
@@ -295,7 +295,7 @@ def test_after_kill_9_a_command_goes_on_from_its_last_checkpoint():
         "run",
         "--no-pictures",
     ]
-    hurried = "import swingy_jax.studies.checkpoints as c, swingy_jax.cli as cli; c.SECONDS_BETWEEN = 0; cli.main()"
+    hurried = "import swingy_jax.runs.checkpoints as c, swingy_jax.cli as cli; c.SECONDS_BETWEEN = 0; cli.main()"
     with subprocess.Popen([command[0], "-c", hurried, *command[3:]], stderr=subprocess.DEVNULL) as process:
         while not list(Path().glob("run/checkpoint/unfinished*")) and process.poll() is None:
             time.sleep(0.01)

@@ -8,7 +8,7 @@ import pytest
 
 import swingy_jax as sj
 from helpers import same_results
-from swingy_jax.studies.running import Interrupted
+from swingy_jax.studies.driver import Interrupted
 from swingy_jax.training import pool
 
 BASE = {"features": "aim", "games": 30, "max_trees": 20}

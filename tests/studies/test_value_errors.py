@@ -4,10 +4,10 @@ import pytest
 
 import swingy_jax as sj
 from helpers import fixed_rule
+from swingy_jax.evaluation import value_errors as module
+from swingy_jax.evaluation.players import players
+from swingy_jax.evaluation.value_errors import value_errors
 from swingy_jax.policies.kinds import as_policy
-from swingy_jax.studies import value_errors as module
-from swingy_jax.studies.players import players
-from swingy_jax.studies.value_errors import value_errors
 
 SMALL = {"gravities": (2,), "gap": 110, "jump_mean": 10}
 

@@ -15,7 +15,7 @@ from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.struct import bytes_of
 from swingy_jax.envs.swingy import rules
 from swingy_jax.envs.swingy.draws import draw_game, draw_tick, jump_table
-from swingy_jax.studies import building, running
+from swingy_jax.studies import building, driver
 from swingy_jax.training import chunks, planning, pool, program
 from swingy_jax.training.records import Job
 
@@ -107,7 +107,7 @@ def test_work_too_narrow_for_a_gpu_goes_to_the_cores_and_says_so(monkeypatch, ca
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     monkeypatch.setattr(running, "_run_study", lambda *_: xla.platform())
     found = [
-        running.run_study(load_study({"seeds": seeds}), False, False, False, None, device)
+        driver.run_study(load_study({"seeds": seeds}), False, False, False, None, device)
         for seeds, device in ((8, None), (50_000, None), (50_000, "cpu"))
     ]
     assert found == ["cpu", "gpu", "cpu"]

@@ -4,8 +4,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from swingy_jax.studies.folder import Folder
-from swingy_jax.studies.shards import Key, Shard, by_shape
+from swingy_jax.runs.folder import Folder
+from swingy_jax.runs.shards import Key, Shard, by_shape
 from swingy_jax.training.pool import Pool
 from swingy_jax.training.recorder import TICKS
 from swingy_jax.training.records import Record

@@ -19,8 +19,8 @@ from swingy_jax.config.study import FORMAT, Study, Variant
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import replacing, save_arrays, write_text
 from swingy_jax.core.machine import describe_machine
-from swingy_jax.studies import migration
-from swingy_jax.studies.shards import Shard, by_shape, reading
+from swingy_jax.runs import migration
+from swingy_jax.runs.shards import Shard, by_shape, reading
 from swingy_jax.training.policy import LearnedPolicy
 from swingy_jax.training.records import Record, under
 

@@ -16,10 +16,10 @@ from swingy_jax.envs.swingy.callbacks import CallbackGame
 from swingy_jax.envs.swingy.rules import NO_CAP, Game, Rules, age_at, observe
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
 from swingy_jax.envs.wrappers import with_history
+from swingy_jax.evaluation.python_games import EvaluationRng
 from swingy_jax.policies.kinds import Policy, PolicyFunction, as_policy, plays_as_python, rules_for
 from swingy_jax.policies.python_player import PythonPlayer, course_object
 from swingy_jax.solver import solve
-from swingy_jax.studies.python_games import EvaluationRng
 from swingy_jax.studies.run import OPTIMAL, RunSource, StoredRun, is_optimal, load_run
 from swingy_jax.training import episodes
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.studies import migration
+from swingy_jax.runs import migration
 from swingy_jax.training.records import Record, stack
 
 Key = tuple[int, int]

@@ -18,10 +18,11 @@ from swingy_jax.config.study import Study
 from swingy_jax.core import cluster, devices, interrupts
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import claim_folder, csv_text
-from swingy_jax.studies import building, growth, migration
-from swingy_jax.studies.checkpoints import Checkpoints, finished_keys
+from swingy_jax.runs import growth, migration
+from swingy_jax.runs.checkpoints import Checkpoints, finished_keys
+from swingy_jax.runs.folder import Folder, new_id
+from swingy_jax.studies import building
 from swingy_jax.studies.events import Callback, Events
-from swingy_jax.studies.folder import Folder, new_id
 from swingy_jax.studies.preparing import Prepared, prepare
 from swingy_jax.studies.progress import Progress
 from swingy_jax.studies.run import StoredRun, with_teacher

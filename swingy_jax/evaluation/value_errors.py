@@ -28,8 +28,7 @@ from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.swingy.rules import NO_CAP
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
 from swingy_jax.envs.wrappers import with_history
-from swingy_jax.policies.kinds import Policy
-from swingy_jax.studies.exact_values import (
+from swingy_jax.evaluation.exact_values import (
     ExactValues,
     discount_of,
     finite_values,
@@ -38,6 +37,7 @@ from swingy_jax.studies.exact_values import (
     swingy_values,
     visits,
 )
+from swingy_jax.policies.kinds import Policy
 from swingy_jax.studies.run import StoredRun
 
 METRICS = ("value_error", "value_bias")

@@ -1,0 +1,1 @@
+"""Judging what was learned: sampled and exact scores, and value errors."""
