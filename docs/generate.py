@@ -6,10 +6,10 @@ from pathlib import Path
 
 import swingy_jax as sj
 from swingy_jax import classic
-from swingy_jax.analysis.evaluate import Evaluation
 from swingy_jax.config.settings import Settings, describe
 from swingy_jax.config.settings.model import GROUPS
 from swingy_jax.envs.swingy.rules import LIMITS
+from swingy_jax.reports.judging import Evaluation
 from swingy_jax.studies.variant_results import Results
 from swingy_jax.training.policy import LearnedPolicy
 

@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import swingy_jax as sj
-from swingy_jax.analysis.drawing import COLOURS
 from swingy_jax.analysis.statistics import band
+from swingy_jax.plots.drawing import COLOURS
 
 # Saleh, Hathout and O'Leary (2019), tables 1 and 2: each the mean score of one run.
 PUBLISHED = {

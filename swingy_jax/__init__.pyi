@@ -1,7 +1,3 @@
-from .analysis.evaluate import evaluate as evaluate
-from .analysis.reporting import report as report
-from .analysis.run import Run as Run
-from .analysis.run import load_run as load_run
 from .api import check_learner as check_learner
 from .api import make_train as make_train
 from .api import sweep as sweep
@@ -32,6 +28,10 @@ from .learners.protocol import Transition as Transition
 from .learners.td import TD as TD
 from .learners.traces import EligibilityTraces as EligibilityTraces
 from .policies.rollout import rollout as rollout
+from .reports.judging import evaluate as evaluate
+from .reports.run import Run as Run
+from .reports.run import load_run as load_run
+from .reports.writing import report as report
 from .solver import solve as solve
 from .studies.run import load_policy as load_policy
 from .viewing.pictures import policy_map as policy_map

@@ -8,7 +8,6 @@ from typing import Any
 
 import jax
 
-from swingy_jax.analysis.run import Run, load_run
 from swingy_jax.config.grids import load_study
 from swingy_jax.config.sources import Source, content_of
 from swingy_jax.config.study import Study
@@ -16,6 +15,7 @@ from swingy_jax.core import plugins
 from swingy_jax.core.devices import use_all_cores_unless_set_up
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.waiting import showing_progress
+from swingy_jax.reports.run import Run, load_run
 from swingy_jax.runs import growth
 from swingy_jax.runs.folder import Folder
 from swingy_jax.studies import building

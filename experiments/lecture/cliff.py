@@ -4,7 +4,7 @@ import numpy as np
 from slides import draw_curves, main, show_means, slide
 
 import swingy_jax as sj
-from swingy_jax.analysis.grid_map import actions_and_values, draw_grid
+from swingy_jax.plots.grid_map import actions_and_values, draw_grid
 
 VARIANTS = {"SARSA": {"target": "sarsa"}, "Q-learning": {"target": "q-learning"}}
 GAMES, POINTS = 500, 50

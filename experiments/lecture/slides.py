@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullFormatter
 
 import swingy_jax as sj
-from swingy_jax.analysis.drawing import COLOURS
 from swingy_jax.analysis.statistics import band
+from swingy_jax.plots.drawing import COLOURS
 
 STYLE = {
     "font.size": 15,

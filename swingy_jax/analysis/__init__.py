@@ -1,1 +1,1 @@
-"""Statistics with the seed as the unit, figures, tables and the report."""
+"""Statistics and comparisons, with the seed as the unit. Nothing here draws."""

@@ -46,8 +46,8 @@ def _study(
     start_jax(plugins, join=functools.partial(sj.join_cluster, *cluster) if shared else lambda: None)
     import jax
 
-    from swingy_jax.analysis.digest import digest
     from swingy_jax.core.files import command_line
+    from swingy_jax.reports.digest import digest
     from swingy_jax.studies.driver import Interrupted
 
     if (learner := values["learner"]) and Path(learner).suffix.lower() in (".py", ".ipynb"):

@@ -10,11 +10,6 @@ from typing import TYPE_CHECKING, Any
 from matplotlib.figure import Figure
 from PIL import Image
 
-from swingy_jax.analysis import figures
-from swingy_jax.analysis.finite_value_map import draw_finite_values
-from swingy_jax.analysis.grid_map import grid_map, has_grid
-from swingy_jax.analysis.policy_map import Slice, draw_map, draw_values
-from swingy_jax.analysis.reporting import curve_png, report
 from swingy_jax.core.errors import SwingyError, checked_number
 from swingy_jax.core.files import replacing, write_bytes
 from swingy_jax.core.waiting import showing_progress
@@ -22,7 +17,12 @@ from swingy_jax.envs.finite.mdp import MDP
 from swingy_jax.envs.finite.vec_env import FiniteEnv
 from swingy_jax.evaluation.exact_values import discount_of, follows
 from swingy_jax.evaluation.players import Player
+from swingy_jax.plots import result_figures
+from swingy_jax.plots.finite_value_map import draw_finite_values
+from swingy_jax.plots.grid_map import grid_map, has_grid
+from swingy_jax.plots.policy_map import Slice, draw_map, draw_values
 from swingy_jax.policies.kinds import Policy
+from swingy_jax.reports.writing import curve_png, report
 from swingy_jax.solver.optimal import OptimalPolicy
 from swingy_jax.studies.run import StoredRun
 from swingy_jax.viewing.marking import RulesSource
@@ -103,7 +103,7 @@ def _finite_map(player: Player, mdp: MDP, aim: tuple[Any, bool] | None) -> Figur
 
 
 def _save(draw: Callable[[], Figure], path: Path) -> None:
-    with Image.open(io.BytesIO(figures.png(draw) or b"")) as image, replacing(path) as scratch:
+    with Image.open(io.BytesIO(result_figures.png(draw) or b"")) as image, replacing(path) as scratch:
         save_png(image, scratch, REDRAWABLE)
 
 

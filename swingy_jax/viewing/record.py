@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from swingy_jax.analysis.evaluate import MAX_GAMES
 from swingy_jax.config.study import MAX_SEED
 from swingy_jax.core.errors import SwingyError, unknown, whole_number
 from swingy_jax.core.waiting import progress_bar, showing_progress
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.evaluation.players import Gravities, Player, is_run, players
 from swingy_jax.policies.kinds import Policy
+from swingy_jax.reports.judging import MAX_GAMES
 from swingy_jax.studies.run import OPTIMAL, StoredRun, is_optimal, load_run
 from swingy_jax.viewing.marking import RulesSource, with_marks
 from swingy_jax.viewing.recordings import track_of

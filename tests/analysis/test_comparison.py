@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 import swingy_jax as sj
-from swingy_jax.analysis import figures, tables
+from swingy_jax.analysis import tables
 from swingy_jax.analysis.comparison import Comparison
-from swingy_jax.analysis.digest import digest
 from swingy_jax.analysis.statistics import clearly_beats
 from swingy_jax.analysis.verdict import answer, tiers, too_many_to_name, warnings_of
 from swingy_jax.config.grids import load_study
+from swingy_jax.plots import result_figures
+from swingy_jax.reports.digest import digest
 from swingy_jax.studies.run import StoredRun
 from swingy_jax.studies.variant_results import Results
 from swingy_jax.training.episodes import COUNTS
@@ -63,7 +64,7 @@ def names(entries):
 
 def test_the_answer_names_the_best_its_equals_and_how_far_the_rest_trail():
     figures = {"poor": 5000, "best": 10_000, "close": 9950, "fair": 7500}
-    (sentence,) = answer(compared({name: {"trees": trees * NOISE} for name, trees in figures.items()}))
+    (sentence,) = answer(compared({name: {"trees": trees * NOISE} for name, trees in result_figures.items()}))
     assert sentence.startswith('At gravity 1, "best" is best, with 10 (')
     assert sentence.endswith('; "close" can\'t be told from it; the other 2 trail by 25% to 50%.')
 
@@ -133,7 +134,7 @@ def test_other_rules_are_another_game_and_another_cap_only_for_training_scores()
 
 
 def test_the_heat_map_has_a_scale_and_paints_near_figures_alike():
-    figure = figures.heat_map(compared({0: {"trees": 88}, 1: {"trees": 94}}, alpha=(0.1, 0.2)))
+    figure = result_figures.heat_map(compared({0: {"trees": 88}, 1: {"trees": 94}}, alpha=(0.1, 0.2)))
     (mesh,) = figure.axes[0].collections
     assert mesh.colorbar is not None
     assert mesh.norm(mesh.get_array()).ravel().tolist() == pytest.approx([88 / 94, 1])

@@ -9,7 +9,7 @@ import swingy_jax as sj
 from helpers import fixed_rule
 from swingy_jax.analysis import comparison, curves
 from swingy_jax.analysis.entries import Entry, entries_of
-from swingy_jax.analysis.reporting import curve_png
+from swingy_jax.reports.writing import curve_png
 
 CAP = 30
 

@@ -9,7 +9,8 @@ import pytest
 
 import swingy_jax as sj
 from helpers import DATA
-from swingy_jax.analysis import reporting, tables
+from swingy_jax.analysis import tables
+from swingy_jax.reports import writing
 
 ODD = ["<script>alert(1)</script>", "=1+1", "../../up", r"$a_b^{\x}$ 50% & #|*", "_hidden 猴"]
 

@@ -8,9 +8,9 @@ import pytest
 
 import swingy_jax as sj
 from helpers import python
-from swingy_jax.analysis.grid_map import grid_map
 from swingy_jax.core.rng import Rng
 from swingy_jax.envs.catalog import canonical_name, make_env
+from swingy_jax.plots.grid_map import grid_map
 from swingy_jax.solver.finite import exact_return
 
 TABLES = [canonical_name(f"gymnasium:{name}") for name in ("FrozenLake8x8", "Taxi", "CliffWalkingSlippery")]

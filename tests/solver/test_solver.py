@@ -9,9 +9,9 @@ from scipy import stats
 
 import swingy_jax as sj
 from helpers import fixed_rule
-from swingy_jax.analysis.policy_map import Slice, mistakes
 from swingy_jax.envs.swingy import rules
 from swingy_jax.evaluation.players import Player
+from swingy_jax.plots.policy_map import Slice, mistakes
 from swingy_jax.solver import cache, exact_score, problem, quick_best_score
 from swingy_jax.solver.problem import Problem
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from swingy_jax.analysis.comparison import Comparison
-from swingy_jax.analysis.digest import digest, digest_parts
 from swingy_jax.analysis.tables import as_html
+from swingy_jax.reports.digest import digest, digest_parts
 from swingy_jax.studies import run as stored
 from swingy_jax.studies.run import RunSource, StoredRun
 
@@ -44,7 +44,7 @@ class Run(StoredRun):
 
         "score_by_game" is the homework's plot, of all gravities together.
         """
-        from swingy_jax.analysis.curve_figures import plot
+        from swingy_jax.plots.curve_figures import plot
 
         chosen = [self.variant(name).name for name in _several(variants) or self.variants]
         return plot(Comparison([self], variants=chosen), metric, by)

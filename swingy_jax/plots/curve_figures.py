@@ -11,10 +11,10 @@ from matplotlib.ticker import EngFormatter, NullLocator
 from swingy_jax.analysis import curves
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.curves import GREEDY, TRAINING_RATE, TRAINING_SCORE, Line
-from swingy_jax.analysis.drawing import COLOURS, finish_scale, gravity_title, panels, short, spans_much, style
 from swingy_jax.analysis.entries import Entry
 from swingy_jax.analysis.tables import MOST_COMPARED, PASS_MARK, homework_entries
 from swingy_jax.core.errors import SwingyError, unknown
+from swingy_jax.plots.drawing import COLOURS, finish_scale, gravity_title, panels, short, spans_much, style
 
 MOST_COLOURED, MOST_BANDED, _MOST_DIVERGED = len(COLOURS), 4, 64
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))

@@ -9,12 +9,13 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from swingy_jax.analysis import curve_figures, curves, drawing, figures, tables
+from swingy_jax.analysis import curves, tables
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.statistics import Estimate
 from swingy_jax.analysis.verdict import answer, too_many_to_name, warnings_of
 from swingy_jax.core.files import csv_text
 from swingy_jax.core.waiting import progress_bar
+from swingy_jax.plots import curve_figures, drawing, result_figures
 
 Drawing = Callable[[Comparison], Figure | None]
 
@@ -27,12 +28,12 @@ def _result_figures(comparison: Comparison) -> dict[str, Drawing]:
     each = [entry.settings for entry in comparison.entries]
     in_games = any(settings.games for settings in each)
     drawings: dict[str, Drawing] = {
-        "spread-final": functools.partial(figures.spread, final=True),
-        "spread-training": functools.partial(figures.spread, final=False),
-        "heat-map": figures.heat_map,
+        "spread-final": functools.partial(result_figures.spread, final=True),
+        "spread-training": functools.partial(result_figures.spread, final=False),
+        "heat-map": result_figures.heat_map,
         "score-by-game": curve_figures.score_by_game,
         "curves-by-tick": _curves(curves.TRAINING_SCORE if in_games else curves.TRAINING_RATE, "ticks"),
-        "causes": figures.causes,
+        "causes": result_figures.causes,
     }
     if in_games:
         drawings["curves-by-game"] = _curves(curves.TRAINING_SCORE, "games")

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from swingy_jax.analysis.comparison import UNASKED_SOLVE_SECONDS
-from swingy_jax.analysis.evaluation import Evaluation, Result, exact_figures, sampled_returns, sampled_trees
 from swingy_jax.config.study import MAX_SEED
 from swingy_jax.core.errors import SwingyError, whole_number
 from swingy_jax.core.waiting import progress_bar, showing_progress
 from swingy_jax.envs.finite.vec_env import FiniteEnv
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.evaluation.players import PYTHON_GAMES, PYTHON_NOTE, Gravities, Player, PlayerSource, is_run, players
+from swingy_jax.reports.evaluation import Evaluation, Result, exact_figures, sampled_returns, sampled_trees
 from swingy_jax.solver import exact_score, quick_best_score
 from swingy_jax.solver.finite import exact_return
 from swingy_jax.studies.run import load_run

@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from swingy_jax.analysis.comparison import Comparison
-from swingy_jax.analysis.drawing import COLOURS, finish_scale, gravity_title, panels, saved, short, spans_much, style
 from swingy_jax.analysis.entries import Entry, Measure
 from swingy_jax.analysis.statistics import Estimate
 from swingy_jax.analysis.tables import MOST_COMPARED, number, with_interval
 from swingy_jax.envs.swingy.rules import Cause
+from swingy_jax.plots.drawing import COLOURS, finish_scale, gravity_title, panels, saved, short, spans_much, style
 
 _MOST_DOTS = 2000  # in a panel
 

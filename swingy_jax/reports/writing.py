@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from swingy_jax.analysis.comparison import Comparison
-from swingy_jax.analysis.curve_figures import plot
-from swingy_jax.analysis.drawing import saved
-from swingy_jax.analysis.report import build_report
-from swingy_jax.analysis.report_folder import RECORD, ReportFolder
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import claim_folder
 from swingy_jax.core.waiting import showing_progress
+from swingy_jax.plots.curve_figures import plot
+from swingy_jax.plots.drawing import saved
+from swingy_jax.reports.destination import RECORD, ReportFolder
+from swingy_jax.reports.page import build_report
 from swingy_jax.studies.run import RunSource, StoredRun, is_optimal, load_run
 
 

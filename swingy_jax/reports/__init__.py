@@ -1,0 +1,1 @@
+"""Results as users read them: in a terminal, in a notebook and as an HTML report."""
