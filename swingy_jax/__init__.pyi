@@ -32,10 +32,10 @@ from .reports.judging import evaluate as evaluate
 from .reports.run import Run as Run
 from .reports.run import load_run as load_run
 from .reports.writing import report as report
+from .reviewing.review import review as review
 from .solver import solve as solve
 from .studies.run import load_policy as load_policy
 from .viewing.pictures import policy_map as policy_map
 from .viewing.play import play as play
 from .viewing.record import record as record
 from .viewing.replay import replay as replay
-from .viewing.review import review as review

@@ -1,1 +1,1 @@
-"""Recording, replaying, playing and reviewing games: the bridge to the renderer."""
+"""Recording, replaying and playing games: the bridge to the renderer."""

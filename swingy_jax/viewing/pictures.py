@@ -25,7 +25,7 @@ from swingy_jax.policies.kinds import Policy
 from swingy_jax.reports.writing import curve_png, report
 from swingy_jax.solver.optimal import OptimalPolicy
 from swingy_jax.studies.run import StoredRun
-from swingy_jax.viewing.marking import RulesSource
+from swingy_jax.viewing.annotating import RulesSource
 from swingy_jax.viewing.record import lowest_gravity_player, record, run_of
 from swingy_jax.viewing.recordings import REDRAWABLE, check_redrawable, write
 from swingy_render.export import save_png

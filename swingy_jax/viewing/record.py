@@ -15,7 +15,7 @@ from swingy_jax.evaluation.players import Gravities, Player, is_run, players
 from swingy_jax.policies.kinds import Policy
 from swingy_jax.reports.judging import MAX_GAMES
 from swingy_jax.studies.run import OPTIMAL, StoredRun, is_optimal, load_run
-from swingy_jax.viewing.marking import RulesSource, with_marks
+from swingy_jax.viewing.annotating import RulesSource, with_marks
 from swingy_jax.viewing.recordings import track_of
 from swingy_render.recording import Recording, Track
 

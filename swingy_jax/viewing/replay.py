@@ -92,6 +92,6 @@ def _recording(source: Any, review: bool, choice: dict[str, Any]) -> Recording:
     refuse_choices(**choice)
     if not review or (recording.tracks[0].marks and rules is None):
         return recording
-    from swingy_jax.viewing.marking import with_marks
+    from swingy_jax.viewing.annotating import with_marks
 
     return with_marks(recording, rules)

@@ -11,7 +11,7 @@ from swingy_jax.classic import SwingyMonkey
 from swingy_jax.cli import main
 from swingy_jax.solver import exact_score
 from swingy_jax.solver.pricing import Priced, blame
-from swingy_jax.viewing.marking import mark, optimum_under
+from swingy_jax.viewing.annotating import mark, optimum_under
 from swingy_render.painter import ORANGE
 from swingy_render.recording import Recording, load
 from swingy_render.timeline import LINE

@@ -11,12 +11,12 @@ from swingy_jax.core.waiting import progress_bar, showing_progress
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.evaluation.players import Gravities, Player
 from swingy_jax.policies.kinds import as_policy
+from swingy_jax.reviewing.findings import Review
+from swingy_jax.reviewing.situations import SituationCosts
 from swingy_jax.solver.pricing import stake
-from swingy_jax.viewing.findings import Review
-from swingy_jax.viewing.marking import Marked, RulesSource, mark, optimum_under, rules_of
+from swingy_jax.viewing.annotating import Marked, RulesSource, mark, optimum_under, rules_of
 from swingy_jax.viewing.record import DEFAULT_MAX_TREES, MOST_RECORDED_TREES, first_player, game_track
 from swingy_jax.viewing.recordings import as_recording, games_of, refuse_choices
-from swingy_jax.viewing.situations import SituationCosts
 from swingy_render.recording import Track
 from swingy_render.track import BAD_LUCK, MISTAKE
 
