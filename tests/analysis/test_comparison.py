@@ -64,7 +64,7 @@ def names(entries):
 
 def test_the_answer_names_the_best_its_equals_and_how_far_the_rest_trail():
     figures = {"poor": 5000, "best": 10_000, "close": 9950, "fair": 7500}
-    (sentence,) = answer(compared({name: {"trees": trees * NOISE} for name, trees in result_figures.items()}))
+    (sentence,) = answer(compared({name: {"trees": trees * NOISE} for name, trees in figures.items()}))
     assert sentence.startswith('At gravity 1, "best" is best, with 10 (')
     assert sentence.endswith('; "close" can\'t be told from it; the other 2 trail by 25% to 50%.')
 

@@ -35,7 +35,7 @@ def test_every_game_counts_however_many_are_played_at_once(monkeypatch):
     """Taking the first games to finish would make the figure depend on the batch."""
     quick_best_score(1, sj.Rules(), math.inf)  # or a busy machine would give it to only one of the evaluations
     wide = sj.evaluate(fixed_rule, games=300, max_trees=200)
-    monkeypatch.setattr(evaluation, "evaluation_lanes", lambda runs, games: 7)
+    monkeypatch.setattr(episodes, "evaluation_lanes", lambda runs, games: 7)
     assert sj.evaluate(fixed_rule, games=300, max_trees=200) == wide
     assert sj.evaluate(fixed_rule, games=300, max_trees=200, game_seed=1) != wide
     assert wide.results[0]["share_of_optimum"] == pytest.approx(wide.results[0]["trees_per_death"] / 22.323, rel=0.01)

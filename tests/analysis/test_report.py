@@ -31,7 +31,7 @@ def quick_reports(monkeypatch):
         seed = comparison.runs[0].seeds[0]
         return f"<p>seed {seed}</p>".encode(), {"table.tex": f"{seed}".encode(), f"figure-{seed}.png": b"picture"}
 
-    monkeypatch.setattr(reporting, "build_report", build)
+    monkeypatch.setattr(writing, "build_report", build)
 
 
 def rows_of(path):

@@ -96,7 +96,7 @@ def test_the_loops_and_widths_made_for_an_accelerator_give_the_same_results(monk
     settings = {"ticks": 30_000, "parallel_games": 2, "epsilon": 0.1, "curve_points": 7, "seeds": 40}
     usual, totals = sj.train(settings), sj.rollout(fixed_rule, jax.random.key(0), 8, 300)
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    monkeypatch.setattr(running, "_TICKS_A_GPU_ROUND", 0)
+    monkeypatch.setattr(driver, "_TICKS_A_GPU_ROUND", 0)
     assert sj.train(settings).summary == usual.summary
     assert sj.rollout(lambda seen: fixed_rule(seen), jax.random.key(0), 8, 300).trees == totals.trees > 0
 
@@ -105,7 +105,7 @@ def test_work_too_narrow_for_a_gpu_goes_to_the_cores_and_says_so(monkeypatch, ca
     with pytest.raises(sj.SwingyError, match="unknown device"):
         sj.train(ticks=10, device="tpu")
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    monkeypatch.setattr(running, "_run_study", lambda *_: xla.platform())
+    monkeypatch.setattr(driver, "_run_study", lambda *_: xla.platform())
     found = [
         driver.run_study(load_study({"seeds": seeds}), False, False, False, None, device)
         for seeds, device in ((8, None), (50_000, None), (50_000, "cpu"))
