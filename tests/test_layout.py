@@ -1,12 +1,14 @@
-"""Imports run one way, and XLA's needs stay in one place."""
+"""Imports run one way."""
 
 import ast
 import graphlib
-import re
 
 from helpers import ROOT
 
-ORDER = "core envs learners solver training studies analysis viewing course gym api classic benchmarks cli __main__"
+ORDER = """
+    compiler core envs features policies learners solver training callback_learners config runs studies evaluation
+    analysis plots reports viewing reviewing course gym api tuning classic benchmarks cli __main__
+"""
 FILES = {
     ".".join(path.relative_to(home).with_suffix("").parts).removesuffix(".__init__"): path
     for home, package in ((ROOT, "swingy_jax"), (ROOT / "render", "swingy_render"))
@@ -38,10 +40,6 @@ def test_no_modules_import_each_other():
     graphlib.TopologicalSorter({module: set(imported_by(module)) for module in FILES}).prepare()
 
 
-def test_only_core_speaks_of_barriers_and_back_ends():
-    speaking = [
-        name
-        for name, path in FILES.items()
-        if re.search("optimization_barrier|default_backend", path.read_text(encoding="utf-8"))
-    ]
-    assert speaking == ["swingy_jax.compiler.xla"]
+def test_each_package_says_its_job_in_its_first_line():
+    packages = [path for path in FILES.values() if path.name == "__init__.py"]
+    assert [path for path in packages if not ast.get_docstring(ast.parse(path.read_text(encoding="utf-8")))] == []

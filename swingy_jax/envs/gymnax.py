@@ -69,9 +69,6 @@ class GymnaxEnv:
     def observation_shape(self) -> tuple[int, ...]:
         return _shapes(self.source)[1]
 
-    def default_features(self, dense: bool = False) -> None:
-        return None
-
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """The observations' lowest and highest values, which are infinite if the environment declares none."""
         declare = getattr(self.env, "observation_space", None)

@@ -13,10 +13,12 @@ from jax import Array
 from swingy_jax.config.settings import Settings
 from swingy_jax.core.plugins import name_of
 from swingy_jax.core.rng import Purpose, Rng, below
+from swingy_jax.envs.finite.vec_env import FiniteEnv
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.features import pixels
 from swingy_jax.features.encodings import Features, Images
+from swingy_jax.features.finite import dense_features, one_bin_a_state
 from swingy_jax.features.swingy import SETS
 from swingy_jax.policies.checking import check_batched
 
@@ -46,7 +48,10 @@ def choose_features(settings: Settings, env: Any, flat: bool = False) -> Feature
     if chosen == "observation" and not settings.on_swingy:
         if rank == 3 and not flat and (settings.model == "network" or settings.learner is not None):
             return Images()
-        chosen = env.default_features(dense=not settings.sparse) or (_flat_observation(rank) if rank > 1 else chosen)
+        if isinstance(env, FiniteEnv):
+            chosen = one_bin_a_state(env.mdp) if settings.sparse else dense_features(env.mdp)
+        elif rank > 1:
+            chosen = _flat_observation(rank)
     elif isinstance(chosen, str):
         chosen = SETS.get(chosen, chosen)
     elif isinstance(chosen, Features):

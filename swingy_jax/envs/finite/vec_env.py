@@ -1,7 +1,6 @@
 """A finite world as a `VecEnv`."""
 
 import dataclasses
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,7 +14,6 @@ from swingy_jax.compiler.xla import compute_once
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.envs.finite.mdp import MDP
 from swingy_jax.envs.interface import Step, where_games
-from swingy_jax.features.encodings import Features
 
 
 class Episode(NamedTuple):
@@ -50,12 +48,6 @@ class FiniteEnv:
     def signature(self) -> list[float]:
         return [float(byte) for byte in self.mdp.digest[:8]]
 
-    def default_features(self, dense: bool = False) -> Features:
-        """A bin for each state or, for a `dense` model, the world's own features or else a one-hot vector."""
-        return (
-            _dense_features(self.mdp) if dense else Features(state, [0], [self.mdp.num_states], [self.mdp.num_states])
-        )
-
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         return self.mdp.observations[0], self.mdp.observations[-1]
 
@@ -85,23 +77,6 @@ class FiniteEnv:
         ended = terminated | (final.ticks >= self.max_ticks)
         step = Step(self.observe(final), reward, terminated, ended & ~terminated, final.score, word & 1, 0 * word)
         return where_games(ended, self.reset(rng), final), step
-
-
-def state(observations: Array) -> Array:
-    return observations
-
-
-@functools.lru_cache(maxsize=32)
-def _dense_features(mdp: MDP) -> Features:
-    def state_vector(observations: Array) -> Array:
-        states = observations[..., 0].astype(jnp.int32)
-        if mdp.features is None:
-            return jax.nn.one_hot(states, mdp.num_states, dtype=jnp.float32)
-        return jnp.asarray(mdp.features, jnp.float32)[states]
-
-    count = mdp.num_states if mdp.features is None else mdp.features.shape[1]
-    # From −1 to 1, so that scaling leaves them as they are.
-    return Features(state_vector, [-1] * count, [1] * count, [2] * count)
 
 
 def _look_up(table: np.ndarray, index: Array) -> Array:
