@@ -1,25 +1,19 @@
-"""A machine's cores, devices and memory, and spreading runs over them."""
+"""JAX's devices, and spreading runs over them."""
 
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
-import psutil
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from swingy_jax.compiler.xla import bounded_jit, on_cpu
 from swingy_jax.core.errors import SwingyError, unknown
+from swingy_jax.core.resources import core_count, free_host_memory
 
 KINDS = ("cpu", "gpu")
-
-
-def core_count() -> int:
-    process = psutil.Process()
-    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
 
 
 def use_all_cores() -> None:
@@ -62,30 +56,6 @@ def describe_devices(count: int | None = None) -> str:
     kind = "CPU core" if on_cpu() else devices[0].device_kind
     shared = f" in each of {jax.process_count()} processes" * (jax.process_count() > 1)
     return f"{count or len(devices)} × {kind}{shared}"
-
-
-def _left_in_control_groups(
-    root: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgroup")
-) -> Iterator[int]:
-    """A container's or Slurm's limits, in either version of cgroups. Files that are only cached count as free."""
-    for line in own.read_text().splitlines() if own.exists() else ():
-        _, controller, place = line.split(":", 2)
-        limit, used = ("memory.limit_in_bytes", "total_rss") if controller else ("memory.max", "anon")
-        for folder in (Path(place), *Path(place).parents) if controller in ("", "memory") else ():
-            group = root / controller / folder.relative_to("/")
-            with contextlib.suppress(OSError, ValueError, KeyError):  # there is no limit at this level
-                statistics = dict(row.split() for row in (group / "memory.stat").read_text().splitlines())
-                yield int((group / limit).read_text()) - int(statistics[used])
-
-
-def free_host_memory() -> int:
-    free, process = [psutil.virtual_memory().available, *_left_in_control_groups()], psutil.Process()
-    if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-        free.append(limit - process.memory_info().vms)  # ulimit -v
-    by_cpu = int(os.environ.get("SLURM_MEM_PER_CPU", 0)) * int(os.environ.get("SLURM_CPUS_ON_NODE", 1))
-    if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", by_cpu)):  # Slurm may watch it without a cgroup
-        free.append(megabytes * 2**20 - process.memory_info().rss)
-    return max(min(free), 0)
 
 
 def free_device_memory() -> int:

@@ -6,7 +6,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from swingy_jax.core.devices import core_count, describe_devices
+from swingy_jax.core.devices import describe_devices
+from swingy_jax.core.resources import core_count
 
 
 def describe_machine() -> dict[str, Any]:

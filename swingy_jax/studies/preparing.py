@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from swingy_jax.callback_learners import pool
 from swingy_jax.config.study import Study, Variant
-from swingy_jax.core import devices
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.resources import free_host_memory
 from swingy_jax.core.struct import bytes_of
 from swingy_jax.studies import building
 from swingy_jax.studies.run import warm_start, with_teacher
@@ -63,7 +63,7 @@ def prepare(study: Study, in_memory: bool) -> list[Prepared]:
         if not any(own.experiment and own.experiment.reads_features for own in everything):
             raise SwingyError(f"{name} has no effect here: it needs a learner that reads spec.features, as sj.parts do")
     kept = len(study.seeds) * sum(_bytes_kept(own, in_memory) for own in everything)
-    if kept > (free := devices.free_host_memory()):
+    if kept > (free := free_host_memory()):
         advice = "fewer seeds, snapshots or curve_points" + in_memory * ", or give `out` so that they go to disk"
         raise SwingyError(
             f"the results need {kept / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free; use {advice}"

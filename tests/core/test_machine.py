@@ -8,23 +8,23 @@ import pytest
 
 import swingy_jax as sj
 from swingy_jax.compiler import xla
-from swingy_jax.core import cluster, devices, files
+from swingy_jax.core import cluster, files, resources
 
 
 @pytest.mark.parametrize(
-    ("own", "folder", "limit", "used"),
+    ("membership", "folder", "limit", "used"),
     [
         ("0::/job/step", "job", "memory.max", "anon"),
         ("4:memory:/job/step", "memory/job", "memory.limit_in_bytes", "total_rss"),
     ],
 )
-def test_a_limit_on_any_enclosing_control_group_counts(own, folder, limit, used):
+def test_a_limit_on_any_enclosing_control_group_counts(membership, folder, limit, used):
     for place, most in ((Path(folder), "5000"), (Path(folder, "step"), "max")):
         place.mkdir(parents=True)
         (place / limit).write_text(most)
         (place / "memory.stat").write_text(f"{used} 1200\nfile 3000\n")
-    Path("own").write_text(f"7:cpu:/job\n{own}\n")
-    assert list(devices._left_in_control_groups(Path(), Path("own"))) == [3800]
+    Path("own").write_text(f"7:cpu:/job\n{membership}\n")
+    assert list(resources._memory_left_in_control_groups(Path(), Path("own"))) == [3800]
 
 
 def test_results_that_would_not_fit_in_slurms_memory_are_refused_before_training(monkeypatch):
@@ -56,3 +56,28 @@ def test_a_hint_is_quoted_for_the_shell_at_hand(monkeypatch):
         patch.setattr(os, "name", "nt")
         hint = files.command_line(["--out", r"runs\my run", r"runs\a"])
     assert hint == r'--out "runs\my run" runs\a'
+
+
+@pytest.mark.parametrize(
+    ("membership", "limits", "cores"),
+    [
+        ("0::/pod/box", {"pod/cpu.max": "250000 100000", "pod/box/cpu.max": "max 100000"}, [3]),
+        ("3:cpu,cpuacct:/", {"cpu,cpuacct/cpu.cfs_quota_us": "50000", "cpu,cpuacct/cpu.cfs_period_us": "100000"}, [1]),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, []),
+    ],
+)
+def test_a_containers_cpu_quota_bounds_the_cores(membership, limits, cores, monkeypatch):
+    for name, text in (limits | {"membership": membership}).items():
+        files.write_text(Path(name), text)
+    found = list(resources._cpu_quotas(Path(), Path("membership")))
+    monkeypatch.setattr(resources, "_cpu_quotas", lambda: found)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
+    assert [resources.core_count()] == (cores or [64])
+
+
+@pytest.mark.parametrize(("node", "megabytes"), [("0", 2000), ("1", 2000), ("2", 8000)])
+def test_a_slurm_task_gets_its_share_of_the_nodes_memory(node, megabytes, monkeypatch):
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "8000")
+    monkeypatch.setenv("SLURM_STEP_TASKS_PER_NODE", "4(x2),1")
+    monkeypatch.setenv("SLURM_NODEID", node)
+    assert resources._slurm_share() == megabytes * 2**20
