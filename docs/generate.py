@@ -1,5 +1,6 @@
 """Write settings.md and reference.md from the code: python docs/generate.py"""
 
+import annotationlib
 import inspect
 import re
 from pathlib import Path
@@ -40,8 +41,8 @@ def settings():
 def call(name, thing):
     """With the arguments and their defaults. An editor shows the types."""
     try:
-        signature = inspect.signature(thing)
-    except (TypeError, ValueError):
+        signature = inspect.signature(thing, annotation_format=annotationlib.Format.FORWARDREF)
+    except TypeError, ValueError:
         return name
     shown = []
     for parameter in (own for own in signature.parameters.values() if own.name not in ("self", "cls")):

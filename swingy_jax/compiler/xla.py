@@ -11,9 +11,6 @@ import jax.numpy as jnp
 from jax import Array
 from jax.experimental import xla_metadata
 
-COMPILES_WHOLE_LOOPS = jax.__version_info__ >= (0, 12)
-"""Whether XLA makes one CPU kernel of a loop. Before that, each array that a tick writes costs a call."""
-
 BLOCK = 16
 """Turns that an accelerator makes between two looks at a loop's condition."""
 # A larger batch's activations outgrow a core's cache.
@@ -41,17 +38,9 @@ def _accepts(option: str, value: Any) -> bool:
 
 
 def _cpu_options(threads: bool) -> dict[str, Any]:
-    skipped = [] if threads else ["cpu-parallel-task-assigner"]
-    if not COMPILES_WHOLE_LOOPS:
-        # Older XLA drops optimization barriers before it fuses, and so repeats the tick for each output. Its way
-        # of compiling the smallest loops whole can't cope with the barriers once they are kept.
-        skipped += ["cse_barrier_expander", "small-while-loop-hoisting"]
-    wanted = {
-        "xla_cpu_prefer_vector_width": 512,  # processors that have no vectors so wide ignore this
-        **({"xla_disable_hlo_passes": ",".join(skipped)} if skipped else {}),
-    }
-    if not COMPILES_WHOLE_LOOPS:
-        wanted["xla_cpu_enable_concurrency_optimized_scheduler"] = False  # which later versions ignore
+    wanted: dict[str, int | str] = {"xla_cpu_prefer_vector_width": 512}  # ignored where no vectors are so wide
+    if not threads:
+        wanted["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
     return {option: value for option, value in wanted.items() if _accepts(option, value)}
 
 
@@ -87,7 +76,7 @@ def bounded_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., 
 
     def compiled(structures: tuple[Any, ...], leaves: tuple[list[Any], ...]) -> Any:
         def flat(*leaves: list[Any]) -> Any:
-            return function(*map(jax.tree.unflatten, structures, leaves))
+            return function(*map(jax.tree.unflatten, structures, leaves, strict=True))
 
         flat.__name__ = function.__name__
         lowered = outermost_jit(flat, keep_unused=True, **settings).lower(*leaves)
@@ -161,7 +150,7 @@ def in_one_kernel(loop: Callable[..., Any]) -> Callable[..., Any]:
 
 def scalars_are_fast() -> bool:
     """Whether many tiny arrays cost no more than one of their joint size."""
-    return COMPILES_WHOLE_LOOPS and on_cpu()
+    return on_cpu()
 
 
 def short_loops_are_cheap() -> bool:
@@ -193,11 +182,11 @@ def occasionally(due: Array, costly: Callable[[], Any], otherwise: Any) -> Any:
 
 
 def in_own_loop(array: Array) -> Array:
-    """Compute `array` apart from what uses it, on a CPU whose loops compile whole.
+    """Compute `array` apart from what uses it, on a CPU.
 
     A core overlaps the turns of a short loop, but not those of a long chain of multiplications and gathers.
     """
-    return jax.lax.optimization_barrier(array) if COMPILES_WHOLE_LOOPS and on_cpu() else array
+    return jax.lax.optimization_barrier(array) if on_cpu() else array
 
 
 def repeat(count: Any, body: Callable[[Any, Any], Any], carry: Any) -> Any:

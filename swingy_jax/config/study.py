@@ -98,5 +98,5 @@ class Study:
         size = " × ".join(counts) + "s" * (len(self.seeds) > 1) + (f" of {min(budgets)}" if len(budgets) == 1 else "")
         return f"{learners[0]}{f', and {len(learners) - 1} more' * (len(learners) > 1)}; {size}"
 
-    def with_variants(self, variants: Any) -> "Study":
+    def with_variants(self, variants: Any) -> Study:
         return dataclasses.replace(self, variants=tuple(variants))

@@ -52,6 +52,5 @@ def never_lose_one() -> None:
 
 
 def _is_cleaning_up() -> bool:
-    handled = sys._current_exceptions().get(threading.main_thread().ident or 0)
-    error = handled[1] if isinstance(handled, tuple) else handled  # a tuple before Python 3.12
-    return any(isinstance(own, KeyboardInterrupt) for own in (error, getattr(error, "__context__", None)))
+    error = sys._current_exceptions().get(threading.main_thread().ident or 0)
+    return any(isinstance(raised, KeyboardInterrupt) for raised in (error, getattr(error, "__context__", None)))

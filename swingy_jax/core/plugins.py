@@ -9,11 +9,10 @@ import contextlib
 import dataclasses
 import functools
 import re
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from swingy_jax.core.errors import SwingyError, as_number
 
-Plugin = TypeVar("Plugin")
 _registered: dict[str, Any] = {}
 
 
@@ -64,7 +63,7 @@ def name_of(thing: Any) -> str:
     return name if isinstance(name, str) else type(thing).__name__
 
 
-def register(thing: Plugin, name: str | None = None) -> Plugin:
+def register[Plugin](thing: Plugin, name: str | None = None) -> Plugin:
     """Let settings and run folders refer to `thing` by its name. Works as a decorator."""
     _registered[(name or name_of(thing)).lower()] = thing
     return thing

@@ -31,26 +31,26 @@ class Rng(NamedTuple):
     far: Array
 
     @classmethod
-    def from_seed(cls, seed: ArrayLike) -> "Rng":
+    def from_seed(cls, seed: ArrayLike) -> Rng:
         return cls(jnp.uint32(0x243F6A88), jnp.uint32(0x85A308D3)).at(seed)
 
     @classmethod
-    def from_key(cls, key: Array) -> "Rng":
+    def from_key(cls, key: Array) -> Rng:
         rng = cls.from_seed(0)
         for word in jnp.unstack(jax.random.key_data(key), axis=-1):
             rng = rng.at(word)
         return rng
 
-    def at(self, counter: ArrayLike) -> "Rng":
+    def at(self, counter: ArrayLike) -> Rng:
         """An independent `Rng` for each value of a 32-bit counter."""
         far = _mix(self.near + jnp.asarray(counter, jnp.uint32) * np.uint32(_GOLDEN_RATIO))
         return Rng(_mix(self.far ^ far), far)
 
-    def spread(self, count: int) -> "Rng":
+    def spread(self, count: int) -> Rng:
         """Rng for the first `count` games."""
         return self.for_games(jnp.arange(count, dtype=jnp.uint32))
 
-    def for_games(self, numbers: Array) -> "Rng":
+    def for_games(self, numbers: Array) -> Rng:
         """An independent `Rng` for each of the numbered games, at less cost than `at`.
 
         As in SplitMix, they are strides of a random odd length, which `bits` then mixes.
@@ -82,6 +82,6 @@ class Purpose:
 def below(bits: Array, count: ArrayLike) -> tuple[Array, Array]:
     """Split uniform bits into a whole number below `count`, which is under 2¹⁶, and leftover uniform bits."""
     count = jnp.asarray(count, jnp.uint32)
-    # The top half of the 64-bit product. JAX 0.10 can't compile `lax.mulhi` for several devices.
+    # The top half of the 64-bit product.
     top = ((bits >> 16) * count + ((bits & 0xFFFF) * count >> 16)) >> 16
     return top.astype(jnp.int32), bits * count

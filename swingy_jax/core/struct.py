@@ -97,7 +97,7 @@ class Scalars(tuple[Any, ...]):
         return tuple(self), None
 
     @classmethod
-    def tree_unflatten(cls, _: None, numbers: Any) -> "Scalars":
+    def tree_unflatten(cls, _: None, numbers: Any) -> Scalars:
         return cls(numbers)
 
 

@@ -127,12 +127,12 @@ class Frozen:
             ) from None
         self._pickled, self._shared = file.getvalue(), freezer.shared
 
-    def portable(self) -> "Frozen":
+    def portable(self) -> Frozen:
         """Itself, if it can be sent to another process."""
         for value in self._shared:
             try:
                 cloudpickle.dumps(value)
-            except (TypeError, pickle.PicklingError):
+            except TypeError, pickle.PicklingError:
                 raise SwingyError(
                     f"the learner is sent to other processes, and {value!r:.60} can't be; make it in __init__"
                 ) from None
@@ -178,12 +178,12 @@ class UserCodeError(SwingyError):
     since a worker process doesn't have a notebook's."""
 
     @classmethod
-    def of(cls, error: BaseException, who: str, when: str = "") -> "UserCodeError":
+    def of(cls, error: BaseException, who: str, when: str = "") -> UserCodeError:
         reason = f"{type(error).__name__}: {error}".strip().splitlines()[0].rstrip(": ")
         return cls.at(error, f"{who} raised {reason[:200]}" + f" in {when}" * bool(when))
 
     @classmethod
-    def at(cls, error: BaseException, message: str) -> "UserCodeError":
+    def at(cls, error: BaseException, message: str) -> UserCodeError:
         places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
         # Compiled extensions report relative paths to their own sources.
         own = [place for place in places if is_users(place[0]) and not place[0].endswith((".pyx", ".pxd", ".pxi"))]

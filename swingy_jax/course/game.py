@@ -64,7 +64,7 @@ class SwingyMonkey:
 
             check_suffix(Path(record))
 
-    def _open_window(self) -> "LiveWindow":
+    def _open_window(self) -> LiveWindow:
         from swingy_jax.viewing.recordings import render_errors
         from swingy_render.window import LiveWindow
 
@@ -101,7 +101,7 @@ class SwingyMonkey:
             write(self.recording(), Path(self._record), replace=True)
         return not playing.over
 
-    def _tick_in(self, window: "LiveWindow") -> None:
+    def _tick_in(self, window: LiveWindow) -> None:
         pressed = bool(window.pressed())
 
         def show_and_reward(reward: float) -> None:
@@ -111,7 +111,7 @@ class SwingyMonkey:
 
         self._game.tick(self.action_fn or (lambda state: pressed), show_and_reward)
 
-    def _show(self, window: "LiveWindow") -> None:
+    def _show(self, window: LiveWindow) -> None:
         from swingy_jax.viewing.live import scene_of
 
         if window.closed:
@@ -120,7 +120,7 @@ class SwingyMonkey:
         window.show(scene_of(self._game, str(self.text or "")))
         time.sleep(self.tick_length / 1000)
 
-    def recording(self) -> "Recording":
+    def recording(self) -> Recording:
         if not self._record:
             raise SwingyError("this game was not recorded; make it with record=True")
         from swingy_jax.viewing.live import recording_of

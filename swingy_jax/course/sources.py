@@ -38,7 +38,7 @@ def _text_of(path: Path) -> str:
         return content.decode("utf-16", "replace")
     try:
         return importlib.util.decode_source(content)
-    except (SyntaxError, UnicodeDecodeError):
+    except SyntaxError, UnicodeDecodeError:
         return content.decode("cp1252", "replace")
 
 
@@ -49,7 +49,7 @@ def _cells(path: Path) -> dict[str, str]:
     try:
         cells = enumerate(json.loads(text)["cells"], 1)
         return {f"{path}, cell {n}": "".join(cell["source"]) for n, cell in cells if cell["cell_type"] == "code"}
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise SwingyError(f"{path.name} is damaged, or is not a notebook") from None
 
 
@@ -60,8 +60,6 @@ def _parse(lines: list[str], first: int, filename: str) -> list[ast.stmt]:
         try:
             with warnings.catch_warnings(action="ignore"):
                 return ast.parse("".join(lines), filename).body
-        except ValueError as error:  # a null byte, before Python 3.12
-            raise SyntaxError(str(error), (filename, first + 1, 0, "")) from None
         except SyntaxError as error:
             row = min(error.lineno or 1, len(lines)) - 1
             if not (magic := _MAGIC.match(lines[row])):

@@ -43,7 +43,7 @@ def unknown_name(name: str) -> str:
 
 def make_env(
     env: Any, env_settings: Mapping[str, Any] | None = None, max_ticks: int | None = None
-) -> "FiniteEnv | GymnaxEnv":
+) -> FiniteEnv | GymnaxEnv:
     """A `VecEnv` for a name, an `MDP`, a Gymnasium environment with a table, or one in gymnax's convention.
 
     `env_settings` are its parameters, without the "env.". `max_ticks` replaces its own limit on a game's length.

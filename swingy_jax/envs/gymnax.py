@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import math
+import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.envs import parameters
 from swingy_jax.envs.interface import Step, where_games
 
-INSTALL = "pip install --no-deps gymnax seaborn"
+INSTALL = 'pip install --no-deps "gymnax>=1.1" seaborn'
 TICK_LIMIT = 100_000
 """Every game ends: if neither the environment nor the user sets a limit, it is cut off here."""
 
@@ -128,6 +129,8 @@ def _make(name: str, arguments: parameters.Settings) -> Any:
     try:
         import gymnax
     except ImportError as error:
+        if sys.version_info >= (3, 15):
+            raise SwingyError(f"gymnax:{name} needs Python 3.14, since gymnax has no release for a later one") from None
         raise SwingyError(f"gymnax:{name} needs gymnax ({first_line(error)}); run: {INSTALL}") from None
     registered = {known.lower(): known for known in gymnax.registered_envs}
     if name.lower() not in registered:
@@ -213,7 +216,7 @@ def _trace(source: _Source, traced: dict[str, Any]) -> tuple[int, tuple[int, ...
         if len(results) != 6 or "final_observation" not in results[-1]:
             raise SwingyError(
                 "step must give (obs, state, reward, terminated, truncated, info) with info['final_observation'], as "
-                f"it does from gymnax 1.0 on, so that a time limit can be told from an end; run: {INSTALL} --upgrade"
+                f"it does from gymnax 1.0 on, so that a time limit can be told from an end; run: {INSTALL}"
             )
         found.append((int(space.n), jnp.shape(observation) or (1,)))
 

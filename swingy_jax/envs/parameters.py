@@ -1,5 +1,6 @@
 """Checking `env.` settings against the parameters that an environment has."""
 
+import annotationlib
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -18,7 +19,9 @@ def defaults_of(make: Callable[..., Any]) -> dict[str, Any]:
     """The arguments of `make` that have defaults. An int that stands for a float becomes one."""
     return {
         name: like_annotation(parameter.default, parameter.annotation)
-        for name, parameter in inspect.signature(make).parameters.items()
+        for name, parameter in inspect.signature(
+            make, annotation_format=annotationlib.Format.FORWARDREF
+        ).parameters.items()
         if parameter.default is not parameter.empty
     }
 

@@ -118,7 +118,7 @@ class Player(NamedTuple):
         with progress_bar("asking", "states", situations) as counted:
             return np.array(self._as_python().actions(rules, counted), np.int32)
 
-    def on_swingy(self, to_do: str) -> "Player":
+    def on_swingy(self, to_do: str) -> Player:
         if self.foreign:
             raise SwingyError(f"{self.name} was trained on another environment, so it can't be {to_do}")
         return self

@@ -67,7 +67,7 @@ class Features:
         return features if isinstance(features, list) else list(jnp.unstack(features, axis=-1))
 
     @classmethod
-    def measured(cls, function: Callable[[Array], Any], observations: Array) -> "Features":
+    def measured(cls, function: Callable[[Array], Any], observations: Array) -> Features:
         """Take the ranges from a batch. A feature with few whole values gets a bin for each."""
         axes: list[tuple[float, float, int]] = []
         features = _checked(function(observations), observations.shape[:1])
@@ -80,7 +80,7 @@ class Features:
         lows, highs, bins = zip(*axes, strict=True)
         return cls(function, lows, highs, bins, observation_rank=observations.ndim - 1)
 
-    def with_bins(self, bins: Sequence[int]) -> "Features":
+    def with_bins(self, bins: Sequence[int]) -> Features:
         if len(bins) not in (1, len(self.bins)):
             raise SwingyError(f"bins needs one number, or one for each of the {len(self.bins)} features")
         return dataclasses.replace(self, bins=np.broadcast_to(bins, len(self.bins)).tolist(), truncate_to=0)

@@ -38,7 +38,7 @@ class FreeFall(NamedTuple):
     ceiling: Array
 
     @classmethod
-    def of(cls, observations: Array) -> "FreeFall":
+    def of(cls, observations: Array) -> FreeFall:
         dist, tree_top, tree_bot, vel, _, bot, gravity = jnp.unstack(observations, axis=-1)
         age, gravity = _age(dist), jnp.maximum(gravity, 1)
 

@@ -58,7 +58,7 @@ class Context(Struct):
     purpose: int = static(Purpose.EXPLORE)
 
     @classmethod
-    def from_seed(cls, seed: int = 0, **fields: Any) -> "Context":
+    def from_seed(cls, seed: int = 0, **fields: Any) -> Context:
         """For calling a learner by hand."""
         return cls(Rng.from_seed(seed), **fields)
 
@@ -71,7 +71,7 @@ class Context(Struct):
         """`count` numbers in [0, 1), far cheaper than from `key`. Each call of a method and `stream` has its own."""
         return self.rng.spread(count).uniform(Purpose.LEARNER + 2 * stream + (self.purpose != Purpose.EXPLORE))
 
-    def for_update(self) -> "Context":
+    def for_update(self) -> Context:
         return self.replace(purpose=Purpose.EXPLORE_NEXT)
 
 
@@ -82,7 +82,7 @@ class Average(NamedTuple):
     weight: ArrayLike
 
     @classmethod
-    def of(cls, values: Array, counted: Array) -> "Average":
+    def of(cls, values: Array, counted: Array) -> Average:
         return cls(jnp.where(counted, values, 0).sum(), jnp.sum(counted, dtype=jnp.float32))
 
 

@@ -45,7 +45,7 @@ class Slice(NamedTuple):
     vel: int
 
     @classmethod
-    def of(cls, rules: Rules, gravity: int, gap_bottom: int | None, velocity: int) -> "Slice":
+    def of(cls, rules: Rules, gravity: int, gap_bottom: int | None, velocity: int) -> Slice:
         problem = Problem.at(gravity, rules)
         if gap_bottom is None:
             gap_bottom = game_rules.gap_bottom(rules.gap, game_rules.gap_places(rules.gap) // 2)

@@ -22,7 +22,7 @@ class Memory(NamedTuple):
     generators: dict[int, Any]
     variables: list[Any]
 
-    def drawn_since(self, earlier: "Memory") -> bool:
+    def drawn_since(self, earlier: Memory) -> bool:
         return any(self.generators.get(key, state) != state for key, state in earlier.generators.items())
 
 

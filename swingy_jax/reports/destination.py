@@ -25,7 +25,7 @@ class ReportFolder:
     folder: Path
 
     @classmethod
-    def at(cls, out: Path) -> "ReportFolder":
+    def at(cls, out: Path) -> ReportFolder:
         """`out` is a folder, or a page whose files go in a folder beside it."""
         if out.suffix.lower() == ".html":
             return cls(out, out.with_name(f"{out.stem}-files"))

@@ -22,13 +22,13 @@ def _several(names: Any) -> list[Any]:
 class Run(StoredRun):
     """A finished study: its results, its policies, and tables and figures of them."""
 
-    def table(self) -> "DataFrame":
+    def table(self) -> DataFrame:
         """A row for each variant and seed: summary.csv's columns, and one for each setting that varies."""
         from swingy_jax.analysis.frames import table
 
         return table(self)
 
-    def curves(self, metric: str | Sequence[str] | None = None) -> "DataFrame":
+    def curves(self, metric: str | Sequence[str] | None = None) -> DataFrame:
         """In long form: variant, seed, tick, game, gravity, metric, value, and the settings that vary.
 
         `value_error` and `value_bias` take an exact solve, so they are there only if named here or in `metrics`.
@@ -39,7 +39,7 @@ class Run(StoredRun):
 
     def plot(
         self, metric: str | None = None, *, variants: str | Sequence[str] | None = None, by: str | None = None
-    ) -> "Figure":
+    ) -> Figure:
         """One metric over training, `by` "games" or "ticks". With none, the learning curve beside the optimum.
 
         "score_by_game" is the homework's plot, of all gravities together.

@@ -17,7 +17,7 @@ from swingy_jax.reports.page import build_report
 from swingy_jax.studies.run import RunSource, StoredRun, is_optimal, load_run
 
 
-class Report(type(Path())):  # type: ignore[misc]  # Path itself can't be subclassed before Python 3.12
+class Report(Path):
     """The path of a report's page. A notebook shows the page."""
 
     def _repr_html_(self) -> str | None:

@@ -31,7 +31,7 @@ class Problem:
     gamma: float | None = None
 
     @classmethod
-    def at(cls, gravity: int, rules: Rules, gamma: float | None = None) -> "Problem":
+    def at(cls, gravity: int, rules: Rules, gamma: float | None = None) -> Problem:
         """Rules that can't change the answer are left out, so that equal problems are equal."""
         rewards = {} if gamma is None else {name: value for name, value in vars(rules).items() if "reward" in name}
         problem = cls(Rules((gravity,), rules.jump_mean, rules.gap, **rewards), gamma)

@@ -12,7 +12,7 @@ from typing import Any
 import jax
 
 from swingy_jax.callback_learners.pool import PythonPool
-from swingy_jax.compiler.xla import COMPILES_WHOLE_LOOPS, on_cpu
+from swingy_jax.compiler.xla import on_cpu
 from swingy_jax.config.grids import load_study
 from swingy_jax.config.study import Study
 from swingy_jax.core import cluster, devices, interrupts
@@ -30,7 +30,6 @@ from swingy_jax.training.pool import Pool
 from swingy_jax.training.records import Job
 
 _POLL_SECONDS = 0.5
-_FEW_GAMES, _MANY_ROUNDS = 64, 10**6
 _TICKS_A_GPU_ROUND, _NETWORK_TICK = (
     4096,
     16,
@@ -155,20 +154,8 @@ def _cohorts(study: Study, prepared: list[Prepared], checkpoints: Checkpoints) -
 def _pools(cohorts: dict[tuple[Any, ...], list[Any]]) -> Iterator[tuple[Any, int]]:
     for (_, timetable, *_), jobs in cohorts.items():
         pool: Any = Pool(timetable, jobs) if timetable else PythonPool(jobs)
-        if timetable and not COMPILES_WHOLE_LOOPS and on_cpu() and not jobs[0].experiment.description.work.stands_alone:
-            rounds = timetable.rounds or 1000 * timetable.games
-            if pool.program.width * timetable.round_ticks < _FEW_GAMES and rounds >= _MANY_ROUNDS:
-                _say_that_jax_is_old()
         with contextlib.closing(pool):
             yield pool, len(jobs)
-
-
-@functools.cache
-def _say_that_jax_is_old() -> None:
-    _LOG.warning(
-        f"JAX {jax.__version__} trains so few games at once up to 20 times more slowly than JAX 0.12 does; "
-        "on Python 3.12 or later, run: pip install --upgrade jax"
-    )
 
 
 def _train(

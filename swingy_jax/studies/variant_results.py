@@ -33,7 +33,7 @@ class Results:
         """Another environment has the single group None."""
         return self.variant.settings.gravities if self.variant.settings.on_swingy else (None,)
 
-    def sound(self) -> "Results":
+    def sound(self) -> Results:
         """Without the seeds that diverged."""
         metrics = {name: values[~self.diverged] for name, values in self.metrics.items()}
         return Results(self.variant, *(getattr(self, name)[~self.diverged] for name in FIELDS), metrics=metrics)  # type: ignore[misc]

@@ -31,7 +31,7 @@ class Config:
     types: tuple[tuple[tuple[int, ...], np.dtype[Any]], ...]
 
     @functools.cached_property
-    def blank(self) -> "Experiment":
+    def blank(self) -> Experiment:
         """With shapes in place of the numbers, for `jax.eval_shape`."""
         return self.structure.unflatten(jax.ShapeDtypeStruct(*own) for own in self.types)
 
@@ -110,7 +110,7 @@ class Experiment(Struct):
             return True
         return False
 
-    def checked(self) -> "Experiment":
+    def checked(self) -> Experiment:
         """With its `description`. A learner that breaks the protocol is refused here."""
         contract.check_fields(self.learner)
         return self.replace(description=_describe(self.config))

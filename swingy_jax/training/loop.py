@@ -28,7 +28,7 @@ class Clock(NamedTuple):
     high: Array
     low: Array
 
-    def after(self, rounds: Array) -> "Clock":
+    def after(self, rounds: Array) -> Clock:
         low = self.low + rounds.astype(jnp.uint32)
         return Clock(self.high + (low < self.low), low)
 

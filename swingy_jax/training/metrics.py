@@ -26,10 +26,10 @@ class ByTick(NamedTuple):
     best: Array
 
     @classmethod
-    def empty(cls, groups: int, score: Array) -> "ByTick":
+    def empty(cls, groups: int, score: Array) -> ByTick:
         return cls([[jnp.zeros_like(score)] * 3] * groups, jnp.full_like(score, lowest(score)))
 
-    def add(self, step: Step, counted: Array) -> "ByTick":
+    def add(self, step: Step, counted: Array) -> ByTick:
         # Worked out once here, or each count would work it out again.
         place, score = compute_once((jnp.where(counted, step.group, -1), step.score))
         entries: tuple[Array | int, ...] = (1, step.terminated, score)
@@ -52,10 +52,10 @@ class ByGame(NamedTuple):
     best: Array
 
     @classmethod
-    def empty(cls, rows: int, score: Array) -> "ByGame":
+    def empty(cls, rows: int, score: Array) -> ByGame:
         return cls([jnp.zeros(rows, score.dtype)] * (len(COLUMNS) - 1), jnp.full_like(score, lowest(score)))
 
-    def add(self, step: Step, counted: Array, live: Array, row: Array) -> "ByGame":
+    def add(self, step: Step, counted: Array, live: Array, row: Array) -> ByGame:
         entries = (live, counted, counted & step.terminated, jnp.where(counted, step.score, 0))
         columns = [
             indexing.add(column, row, entry.astype(column.dtype))
@@ -75,11 +75,11 @@ class MetricLog(NamedTuple):
     points: dict[str, Array]  # each [curve points, total and weight]
 
     @classmethod
-    def empty(cls, names: Iterable[str], points: int) -> "MetricLog":
+    def empty(cls, names: Iterable[str], points: int) -> MetricLog:
         pending = {name: Average(jnp.float32(0), jnp.float32(0)) for name in names}
         return cls(pending, {name: jnp.zeros((points, 2), jnp.float32) for name in (*pending, "weight_norm")})
 
-    def add(self, metrics: Metrics | None, active: Array) -> tuple["MetricLog", Array]:
+    def add(self, metrics: Metrics | None, active: Array) -> tuple[MetricLog, Array]:
         """Also gives whether the metrics show no divergence."""
         pending, sane = {}, jnp.bool(True)
         for name, (total, weight) in self.pending.items():
@@ -93,14 +93,14 @@ class MetricLog(NamedTuple):
             pending[name] = Average(total + jnp.where(counted, more, 0), weight + jnp.where(counted, count, 0))
         return self._replace(pending=pending), sane | ~active
 
-    def flush(self, point: Array, when: Array) -> "MetricLog":
+    def flush(self, point: Array, when: Array) -> MetricLog:
         pending, points = {}, dict(self.points)
         for name, average in self.pending.items():
             points[name] = points[name].at[point].add(jnp.where(when, jnp.stack(average), 0), mode="clip")
             pending[name] = Average(*(jnp.where(when, 0, part) for part in average))
         return MetricLog(pending, points)
 
-    def with_norm(self, point: Array, norm: Array, when: Array) -> "MetricLog":
+    def with_norm(self, point: Array, norm: Array, when: Array) -> MetricLog:
         if "weight_norm" in self.pending:  # the learner reports its own
             return self
         norms = self.points["weight_norm"]

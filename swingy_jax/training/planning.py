@@ -2,16 +2,17 @@
 
 from typing import NamedTuple
 
-from swingy_jax.compiler.xla import COMPILES_WHOLE_LOOPS, on_cpu, platform
+from swingy_jax.compiler.xla import on_cpu, platform
 from swingy_jax.core import devices
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.resources import free_host_memory
 from swingy_jax.core.struct import bytes_of
 from swingy_jax.training.experiment import Config
 from swingy_jax.training.program import state_shapes
 
 # Games in flight on a device. A core needs just enough to fill its vectors, and more would push tables out
 # of its cache. An accelerator needs enough to hide the start of each kernel.
-_CPU_GAMES, _ACCELERATOR_GAMES = 32 if COMPILES_WHOLE_LOOPS else 256, 2**18
+_CPU_GAMES, _ACCELERATOR_GAMES = 32, 2**18
 _SMALL_RUN, _FEWEST_ACCELERATOR_RUNS = 2**21, 1024  # bytes; runs
 
 
@@ -43,7 +44,7 @@ def plan(config: Config, runs: int, brief: bool = False) -> Plan:
     if brief and runs > 1 and needed < _SMALL_RUN:
         runs = 2**30 if on_cpu() else max(runs, _FEWEST_ACCELERATOR_RUNS)
     # A checkpoint passes through the host, whichever device the runs are on.
-    description, on_host = experiment.description, max(devices.free_host_memory() // needed, 1)
+    description, on_host = experiment.description, max(free_host_memory() // needed, 1)
     count = min(len(devices.local_devices()), runs, on_host)
     fitting = min(devices.free_device_memory() // needed, on_host // count)
     if on_cpu():

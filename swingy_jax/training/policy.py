@@ -36,7 +36,7 @@ class LearnedPolicy(Struct, Policy):
             return NotImplemented
         own, others = ((policy.arrays, policy.experiment.replace(owner=None)) for policy in (self, other))
         same_kind = self.rules == other.rules and len({jax.tree.structure(own), jax.tree.structure(others)}) == 1
-        return same_kind and all(map(np.array_equal, jax.tree.leaves(own), jax.tree.leaves(others)))
+        return same_kind and all(map(np.array_equal, jax.tree.leaves(own), jax.tree.leaves(others), strict=True))
 
     @property
     def name(self) -> str:

@@ -85,7 +85,7 @@ class Pool:
         self._steps.close()
         self.state = {}
 
-    def _work(self) -> Generator[bool, None, None]:
+    def _work(self) -> Generator[bool]:
         while self.waiting or self.busy.any() or self.unevaluated:
             self._fill()
             if self.busy.any():

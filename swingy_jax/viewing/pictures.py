@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from matplotlib.figure import Figure
 from PIL import Image
@@ -31,13 +31,9 @@ from swingy_jax.viewing.recordings import REDRAWABLE, check_redrawable, write
 from swingy_render.export import save_png
 
 _GIF_TICKS = 200
-if TYPE_CHECKING:
-    _SystemPath = Path
-else:
-    _SystemPath = type(Path())  # before Python 3.12, Path itself can't be subclassed
 
 
-class PicturePath(_SystemPath):
+class PicturePath(Path):
     """A path that a notebook shows as the picture in it."""
 
     def _repr_png_(self) -> bytes | None:

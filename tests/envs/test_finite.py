@@ -91,7 +91,7 @@ def test_the_exact_return_is_what_gymnasiums_games_and_ours_average(name):
 
 def test_the_cliff_is_gymnasiums():
     ours, theirs = (make_env(name).mdp for name in ("cliff-walk", "gymnasium:CliffWalking-v1"))
-    assert all(map(np.array_equal, ours.outcomes, theirs.outcomes))
+    assert all(map(np.array_equal, ours.outcomes, theirs.outcomes, strict=True))
     assert (ours.grid, ours.arrows, ours.start.argmax()) == (theirs.grid, theirs.arrows, 36)
 
 

@@ -101,7 +101,7 @@ def test_each_reset_mode_matches_gymnasiums_own_vector_environment(mode, limit):
     for tick in range(40):
         own, other = ours.step(np.zeros(3, int)), theirs.step(np.zeros(3, int))
         assert np.array_equal(own[0][:, UNDRAWN], other[0][:, UNDRAWN])
-        assert all(map(np.array_equal, own[1:4], other[1:4]))
+        assert all(map(np.array_equal, own[1:4], other[1:4], strict=True))
         same_infos(own[4], other[4])
         ends += (own[2] | own[3]).sum()
         mask = (own[2] | own[3]) & (mode == AutoresetMode.DISABLED) | (np.arange(3) + 2 == tick)

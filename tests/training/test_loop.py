@@ -10,7 +10,7 @@ from helpers import experiment_of, fixed_rule, python, same_results
 from swingy_jax.compiler import xla
 from swingy_jax.config.grids import load_study
 from swingy_jax.config.sources import PRESETS
-from swingy_jax.core import devices
+from swingy_jax.core import resources
 from swingy_jax.core.rng import Purpose, Rng
 from swingy_jax.core.struct import bytes_of
 from swingy_jax.envs.swingy import rules
@@ -118,7 +118,7 @@ def test_a_first_sweep_from_python_uses_every_core_and_a_jax_that_has_started_is
     code = (
         "import jax, swingy_jax.api as api; {}; api._run = lambda *_, **__: 0; api.sweep(); print(jax.device_count())"
     )
-    assert [int(python(code.format(first))) for first in ("pass", "jax.devices()")] == [devices.core_count(), 1]
+    assert [int(python(code.format(first))) for first in ("pass", "jax.devices()")] == [resources.core_count(), 1]
 
 
 def test_a_diverged_run_leaves_its_neighbours_as_they_would_be():
@@ -192,7 +192,7 @@ def test_a_job_too_large_for_memory_is_refused_and_a_smaller_one_goes_in_batches
     with pytest.raises(sj.SwingyError, match="GB of memory"):
         sj.train("dqn", replay_size=1e9, out="never")
     config = experiment_of({}).config
-    monkeypatch.setattr(devices, "free_host_memory", lambda: 7 * planning.memory_per_run(config))
+    monkeypatch.setattr(planning, "free_host_memory", lambda: 7 * planning.memory_per_run(config))
     assert planning.plan(config, 1000)[1:3] == (2, 3)
 
 
@@ -200,7 +200,7 @@ def test_a_job_too_large_for_memory_is_refused_and_a_smaller_one_goes_in_batches
     ("settings", "width"),
     [
         ({}, 32),
-        ({"model": "linear"}, 32 * (1 + xla.COMPILES_WHOLE_LOOPS)),
+        ({"model": "linear"}, 64),
         ({"model": "linear", "encoding": "tiles"}, 8),
         ({"parallel_games": 8}, 4),
         ({"model": "network"}, 1),

@@ -60,7 +60,7 @@ class MDP:
             raise SwingyError(f"a game can't start in state {np.argmax(ends & (self.start > 0))}, which is terminal")
 
     @classmethod
-    def from_table(cls, table: Mapping[int, Any] | Sequence[Any], start: ArrayLike = 0, **options: Any) -> "MDP":
+    def from_table(cls, table: Mapping[int, Any] | Sequence[Any], start: ArrayLike = 0, **options: Any) -> MDP:
         """From Gymnasium's form: `table[s][a]` is a list of (probability, next state, reward, terminated)."""
         try:
             actions = max(len(table[state]) for state in range(len(table)))
@@ -69,7 +69,7 @@ class MDP:
                 for state, action in np.ndindex(len(table), actions)
             ]
             padded = np.zeros((len(rows), max(map(len, rows)), 4))
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise SwingyError(
                 "table[s][a] must be a list of (probability, next state, reward, terminated) "
                 "for every state s and action a, numbered from 0"
@@ -155,7 +155,7 @@ class MDP:
 def _array(name: str, value: ArrayLike) -> np.ndarray:
     try:
         array = np.array(value, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise SwingyError(f"{name} must be an array of numbers, with rows of equal length") from None
     if not np.isfinite(array).all():
         raise SwingyError(f"{name} must hold finite numbers, with no NaN")

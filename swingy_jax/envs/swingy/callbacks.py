@@ -25,7 +25,7 @@ class Callbacks(NamedTuple):
     reset: Callable[[], Any]
 
     @classmethod
-    def of(cls, player: Any) -> "Callbacks":
+    def of(cls, player: Any) -> Callbacks:
         """Those of an object with `action_callback`, or a plain callback alone."""
         action = getattr(player, "action_callback", player)
         return cls(action, getattr(player, "reward_callback", None), getattr(player, "reset", lambda: None))
@@ -49,7 +49,7 @@ class CallbackGame(PythonGame):
             self.over = True
             action_callback(self.state())
 
-    def play(self, callbacks: Callbacks) -> "CallbackGame":
+    def play(self, callbacks: Callbacks) -> CallbackGame:
         tick, action, reward = self.tick, callbacks.action, callbacks.reward
         while not self.over:
             tick(action, reward)

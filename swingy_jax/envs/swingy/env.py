@@ -92,7 +92,7 @@ class EnvState:
 
     gravity, score, age, tree_bot, monkey_bot, vel = map(_unpacked, _FIELDS)
 
-    def replace(self, **changes: ArrayLike) -> "EnvState":
+    def replace(self, **changes: ArrayLike) -> EnvState:
         """A state with some fields changed, as in `state.replace(vel=-10)`."""
         game, time = unpack(self.packed), jnp.asarray(changes.pop("time", self.time), jnp.int32)
         for name, value in changes.items():

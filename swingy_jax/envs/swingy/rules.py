@@ -82,7 +82,7 @@ class Rules:
             object.__setattr__(self, name, _checked(name, getattr(self, name)))
 
     @classmethod
-    def of(cls, rules: "Rules | Mapping[str, Any] | None") -> "Rules":
+    def of(cls, rules: Rules | Mapping[str, Any] | None) -> Rules:
         """`rules` itself, or the course's with the changes that a dict names."""
         if isinstance(rules, Rules):
             return rules

@@ -48,7 +48,7 @@ class SwingyEnv:
     score_dtype = jnp.int32
 
     @classmethod
-    def of(cls, rules: Rules) -> "SwingyEnv":
+    def of(cls, rules: Rules) -> SwingyEnv:
         return cls(rules.replace(jump_mean=Rules.jump_mean), jump_table(rules.jump_mean))
 
     @property

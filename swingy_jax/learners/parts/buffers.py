@@ -23,7 +23,7 @@ class ReplayBuffer(Struct):
     """Rows added so far, up to 2³⁰."""
 
     @classmethod
-    def create(cls, example: Any, size: int) -> "ReplayBuffer":
+    def create(cls, example: Any, size: int) -> ReplayBuffer:
         """`example` has the shapes of what each `add` gets. `size` is rounded up to a whole number of those."""
         count = len(jax.tree.leaves(example)[0])
         capacity = -(-size // count) * count
@@ -72,7 +72,7 @@ class PrioritisedBuffer(ReplayBuffer):
     highest_priority: Array
 
     @classmethod
-    def create(cls, example: Any, size: int) -> "PrioritisedBuffer":
+    def create(cls, example: Any, size: int) -> PrioritisedBuffer:
         ring = ReplayBuffer.create(example, size)
         return cls(ring.rows, ring.cursor, ring.seen, priorities.empty(ring.capacity), jnp.float32(1))
 

@@ -1,7 +1,6 @@
 """Flax modules from a batch of encoded observations to a value for each output."""
 
 import dataclasses
-import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.signatures import parameters_of
 
 _FEW_FEATURES = 32
 
@@ -153,6 +153,6 @@ def as_module(network: Any) -> Any:
         return network()
     if hasattr(network, "init") and hasattr(network, "apply"):
         return network
-    if callable(network) and "rngs" in inspect.signature(network).parameters:
+    if callable(network) and "rngs" in parameters_of(network):
         return FromNnx(network)
     raise SwingyError(f"a network is a Flax module, or a function of `rngs` that makes an NNX one, not {network!r:.60}")

@@ -90,7 +90,7 @@ class ByVisits(Schedule):
     final: ArrayLike = 0.0
     power: Any = None
 
-    def __call__(self, ctx: Context) -> "ByVisits":
+    def __call__(self, ctx: Context) -> ByVisits:
         return self  # only the table knows the visits
 
     def at(self, visits: Array) -> Array:
