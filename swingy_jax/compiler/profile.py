@@ -1,10 +1,12 @@
 """What kind of work a traced function does, read from its jaxpr, for deciding how to spread it over a device."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+import jax
 from jax.extend.core import jaxprs_in_params
+from jax.interpreters.partial_eval import dce_jaxpr
 
 _LARGE_MATRIX, _LONG_BATCH = 128, 32
 
@@ -44,3 +46,9 @@ def work_of(jaxpr: Any, games: int) -> Work:
         for own, kind in zip(equations, kinds, strict=True)
     )
     return Work(4 * sum(made[-8:]), large, large or batched or "while" in kinds)
+
+
+def arguments_read(function: Callable[..., Any], *arguments: Any) -> list[bool]:
+    """For each leaf of `arguments`, whether the results depend on it. Being passed to a `jit` is not being read."""
+    jaxpr = jax.make_jaxpr(function)(*arguments).jaxpr
+    return dce_jaxpr(jaxpr, [True] * len(jaxpr.outvars))[1]

@@ -1,6 +1,7 @@
 """Checking that a learner keeps the protocol, by tracing it. What the loop needs to know of it is found on the way."""
 
 import contextlib
+import itertools
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,13 +11,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from swingy_jax.compiler.profile import Work, work_of
+from swingy_jax.compiler.profile import Work, arguments_read, work_of
 from swingy_jax.core.errors import SwingyError, first_line
 from swingy_jax.core.struct import holds_scalars, named_arrays, with_arrays
 from swingy_jax.learners.parts.table import Table
 from swingy_jax.learners.protocol import Average, Context, Learner, Spec, Transition
 
 _TAKEN = ("training_trees_per_death", "training_score", "greedy_trees_per_death", "value_error", "value_bias", "tick")
+_MORE_GAMES = 6
 _UNTRACEABLE = (
     jax.errors.ConcretizationTypeError,
     jax.errors.TracerArrayConversionError,
@@ -99,16 +101,54 @@ def _check_update(name: str, before: Any, result: Any) -> tuple[str, ...]:
 
 
 def _read_by_policy(learner: Learner, state: Any, obs: jax.Array) -> tuple[str, ...]:
-    def policy(arrays: dict[str, Any]) -> Any:
-        own = with_arrays(state, arrays)
-        return learner.greedy(own, obs), learner.values(own, obs)
+    def policy(arrays: dict[str, jax.Array]) -> tuple[jax.Array, jax.Array | None]:
+        filled = with_arrays(state, arrays)
+        return learner.greedy(filled, obs), learner.values(filled, obs)
 
-    jaxpr = jax.make_jaxpr(policy)(arrays := named_arrays(state)).jaxpr
-    needed = set(map(id, jaxpr.outvars))
-    for equation in reversed(jaxpr.eqns):
-        if not needed.isdisjoint(map(id, equation.outvars)):
-            needed.update(map(id, equation.invars))
-    return tuple(name for name, variable in zip(sorted(arrays), jaxpr.invars, strict=True) if id(variable) in needed)
+    arrays = named_arrays(state)
+    return tuple(itertools.compress(sorted(arrays), arguments_read(policy, arrays)))
+
+
+def _arrays_that_grow_with_games(learner: Learner, spec: Spec, state: Any) -> set[str]:
+    """The names of the state's arrays whose shapes are different with more parallel games."""
+    wider = spec.replace(parallel_games=spec.parallel_games + _MORE_GAMES)
+    shapes = {name: array.shape for name, array in named_arrays(state).items()}
+
+    def after_a_round() -> Any:
+        step, ctx = _blank_step(wider), _first_context()
+        _, extras = action_and_extras(learner.act(state, step.obs, ctx))
+        return learner.update(state, in_window(step._replace(extras=extras), learner.window), ctx.for_update())[0]
+
+    attempts = [lambda: first_state(learner, jax.random.key(0), wider)]
+    if any(shape[:1] == (1,) for shape in shapes.values()):  # a single game's row, which `update` may broadcast
+        attempts.append(after_a_round)
+    grown: set[str] = set()
+    for attempt in attempts:
+        with contextlib.suppress(Exception):  # a learner needn't work with any number of games but its own
+            arrays = named_arrays(jax.eval_shape(attempt))
+            grown |= {name for name in shapes.keys() & arrays.keys() if arrays[name].shape != shapes[name]}
+    return grown
+
+
+def _check_no_memory_of_games(learner: Learner, spec: Spec, state: Any) -> None:
+    """Evaluation plays new games and never calls `update`, so what a policy remembers of a game would stand still."""
+    name, grown = type(learner).__name__, _arrays_that_grow_with_games(learner, spec, state)
+    if not grown:
+        return
+    try:
+        read = _read_by_policy(learner, state, _blank_step(spec).obs)
+    except Exception:  # `describe` goes on to say which method is at fault
+        return
+    if memory := sorted(grown.intersection(read)):
+        raise SwingyError(
+            f"{name}'s policy reads the state's {', '.join(memory) or 'array'}, which has a row for each parallel "
+            "game. Evaluation plays new games without calling update, so that memory would be frozen; "
+            "values and greedy may read only the observation and what all games share"
+        )
+
+
+def _first_context() -> Context:
+    return Context.from_seed(0, progress=jnp.float32(0), game=jnp.float32(1), round=jnp.float32(0))
 
 
 def _blank_step(spec: Spec) -> Transition:
@@ -134,8 +174,9 @@ def describe(learner: Learner, spec: Spec) -> Description:
         raise SwingyError(f"{name}.window must be a whole number from 1 up, declared with sj.static(...)")
     with blaming(f"{name}.init"):
         state = first_state(learner, jax.random.key(0), spec)
+    _check_no_memory_of_games(learner, spec, state)
     # A policy is asked about any number of games, so it is tried on another number than training has.
-    obs, others = (jnp.zeros((count, *spec.observation_shape), jnp.float32) for count in (games, games + 6))
+    obs, others = (jnp.zeros((count, *spec.observation_shape), jnp.float32) for count in (games, games + _MORE_GAMES))
     with blaming(f"{name}.values"):
         values = learner.values(state, others)
     if values is None and type(learner).greedy is Learner.greedy:
@@ -145,7 +186,7 @@ def describe(learner: Learner, spec: Spec) -> Description:
         raise SwingyError(f"{name}.values must give [games, actions], here {wanted}, not shape {jnp.shape(values)}")
     with blaming(f"{name}.greedy"):
         _check_actions(f"{name}.greedy", learner.greedy(state, others), len(others))
-    ctx = Context.from_seed(0, progress=jnp.float32(0), game=jnp.float32(1), round=jnp.float32(0))
+    ctx = _first_context()
     with blaming(f"{name}.act"):
         acted = learner.act(state, obs, ctx)
         _check_actions(f"{name}.act", acted[0] if isinstance(acted, tuple) else acted, games)
