@@ -14,9 +14,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.compiler.indexing import for_each_chosen, write
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import named_arrays, static, with_arrays
 from swingy_jax.learners.parts.table import Table
-from swingy_jax.learners.parts.targets import Batch, lambda_returns
+from swingy_jax.learners.parts.targets import Batch, double, lambda_returns
 from swingy_jax.learners.protocol import Context, Metrics, Spec, Transition
 from swingy_jax.learners.value_learner import TrainState, ValueLearner, flatten
 
@@ -36,6 +37,13 @@ class EpisodeBuffer(NamedTuple):
 class MonteCarlo(ValueLearner):
     first_visit: bool = False
     horizon: int = static(4096)
+
+    looks_past_next_action = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.target is double or self.target_period is not None:
+            raise SwingyError("Monte Carlo learns from whole returns, so it takes neither double nor a target_period")
 
     def init(self, key: Array, spec: Spec) -> TrainState:
         state, room = self.init_values(key, spec, _MINIBATCH), -(-self.horizon // _MINIBATCH) * _MINIBATCH

@@ -12,7 +12,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import static
+from swingy_jax.learners.field_checks import above_zero
 from swingy_jax.learners.parts import n_step
 from swingy_jax.learners.parts.targets import Batch, lambda_returns
 from swingy_jax.learners.protocol import Context, Metrics, Spec, Transition
@@ -28,6 +30,13 @@ class LambdaReturns(ValueLearner):
     """Minibatches that a window's transitions are cut into."""
     reuse_values: bool = False
     """Bootstrap from the values that acting computed. That spares a network one pass in five, and needs n_step = 1."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.n_step > 1 and above_zero(self.td_lambda):
+            raise SwingyError("give LambdaReturns n_step or td_lambda, not both")
+        if self.reuse_values and (self.n_step > 1 or self.window == 1):
+            raise SwingyError("LambdaReturns.reuse_values needs n_step = 1 and a window above 1")
 
     def init(self, key: Array, spec: Spec) -> TrainState:
         state = self.init_values(key, spec, self.window * spec.parallel_games)

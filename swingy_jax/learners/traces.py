@@ -12,9 +12,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from swingy_jax.compiler.xla import unfused
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import static
 from swingy_jax.learners.parts.model import td_error_of
-from swingy_jax.learners.parts.schedules import value_at
+from swingy_jax.learners.parts.schedules import ByVisits, value_at
+from swingy_jax.learners.parts.table import Table
 from swingy_jax.learners.parts.targets import one_step
 from swingy_jax.learners.protocol import Context, Metrics, Spec, Transition
 from swingy_jax.learners.td import UNDECIDED, keep_to
@@ -32,6 +34,16 @@ class EligibilityTraces(ValueLearner):
     replacing: bool = True
     cut_traces: bool = False
     length: int = static(64)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.model, Table):
+            raise SwingyError("eligibility traces need a table or tiles; for other models, use sj.LambdaReturns")
+        if self.has_twins or isinstance(self.alpha, ByVisits):
+            raise SwingyError(
+                "eligibility traces go with neither double Q's two tables nor a step size by visits; "
+                "sj.LambdaReturns goes with both"
+            )
 
     def init(self, key: Array, spec: Spec) -> TrainState:
         state = self.init_values(key, spec, spec.parallel_games)

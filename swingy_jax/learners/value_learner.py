@@ -11,11 +11,12 @@ from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Purpose
 from swingy_jax.core.struct import static
 from swingy_jax.envs.interface import where_games
+from swingy_jax.learners.field_checks import above_zero, check_ranges, explores
 from swingy_jax.learners.parts import n_step, targets
 from swingy_jax.learners.parts.actions import best_action, value_of
 from swingy_jax.learners.parts.exploration import EpsilonGreedy, Exploration
 from swingy_jax.learners.parts.model import Fit, Model
-from swingy_jax.learners.parts.schedules import value_at
+from swingy_jax.learners.parts.schedules import ByVisits, value_at
 from swingy_jax.learners.parts.table import Table
 from swingy_jax.learners.parts.targets import Batch, NextState, TargetRule
 from swingy_jax.learners.protocol import Context, Learner, Metrics, Spec, Transition
@@ -70,12 +71,37 @@ class ValueLearner(Learner):
 
     uses_valid = True
 
+    def __post_init__(self) -> None:
+        name = type(self).__name__
+        if not isinstance(self.model, Model):
+            raise SwingyError(f"{name}.model must be a model, such as sj.parts.Table(), not {self.model!r:.40}")
+        if not isinstance(self.exploration, Exploration):
+            raise SwingyError(f"{name}.exploration must be such as sj.parts.EpsilonGreedy(0.1)")
+        if not callable(self.target):
+            raise SwingyError(f"{name}.target must be a function, such as sj.parts.sarsa, not {self.target!r:.40}")
+        check_ranges(self, name)
+        if isinstance(self.alpha, ByVisits) and not isinstance(self.model, Table):
+            raise SwingyError(f"{name} needs a table for a step size by visits")
+        if self.follow and self.target is not targets.q_learning:
+            raise SwingyError(f"{name} learns state values when it has a policy to follow, so it takes no target rule")
+        if self.follow and getattr(self, "cut_traces", False):
+            raise SwingyError(f"{name} can't both follow a policy and cut traces")
+        if self.follow and self.looks_past_next_action and explores(self.exploration):
+            raise SwingyError(f"{name} can explore while it follows a policy only with returns of one step")
+
+    @property
+    def looks_past_next_action(self) -> bool:
+        """Whether a target holds rewards that later actions earned."""
+        return getattr(self, "n_step", 1) > 1 or above_zero(getattr(self, "td_lambda", 0))
+
     @property
     def has_twins(self) -> bool:
         """Double learning needs a second estimate. Without a fixed target, that is a second set of outputs."""
         return self.target is targets.double and self.target_period is None
 
     def init_values(self, key: Array, spec: Spec, batch_size: int) -> TrainState:
+        if self.follow and self.num_actions != spec.num_actions:
+            raise SwingyError(f"to follow a policy here, {type(self).__name__} needs num_actions={spec.num_actions}")
         outputs = 1 if self.follow else spec.num_actions * (1 + self.has_twins)
         model = self.model.init(key, spec, outputs, batch_size)
         if self.target_period is None:

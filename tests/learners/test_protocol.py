@@ -60,7 +60,7 @@ class Threshold(sj.Learner):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_every_built_in_learner_keeps_the_contract(name):
     algorithms = {path.stem for path in (ROOT / "swingy_jax/learners").glob("*.py")}
-    shared = {"__init__", "protocol", "contract", "value_learner"}
+    shared = {"__init__", "protocol", "contract", "value_learner", "field_checks"}
     assert {type(learner).__module__.rpartition(".")[2] for learner in BUILT_IN.values()} == algorithms - shared
     sj.check_learner(BUILT_IN[name])
 
