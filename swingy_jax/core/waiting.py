@@ -2,13 +2,15 @@
 
 import contextlib
 import contextvars
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tqdm import tqdm
 
-_DELAY_SECONDS = 1.5
+_DELAY_SECONDS, _SECONDS_BETWEEN_LINES = 1.5, 10
+_CLOSED = (OSError, ValueError, AttributeError)  # a broken pipe, a closed file, and None
 _shown = contextvars.ContextVar("progress is shown", default=False)
 
 
@@ -22,8 +24,39 @@ def showing_progress(shown: bool = True) -> Iterator[None]:
         _shown.reset(token)
 
 
-def progress_bar(what: str, unit: str, items: Iterable[Any] | None = None, total: float | None = None) -> tqdm:
-    """A bar on standard error, which appears only once the work has proved slow, and is cleared at its end."""
-    interval = 0.2 if sys.stderr.isatty() else 1
+class _StandardError:
+    """What a bar writes to. Progress is never worth a run, so a stream that is closed is passed over."""
+
+    def __init__(self) -> None:
+        self.stream, self.is_terminal = sys.stderr, False
+        with contextlib.suppress(*_CLOSED):
+            self.is_terminal = self.stream.isatty()
+
+    def write(self, text: str) -> None:
+        if not self.is_terminal:  # a log gets whole lines, and nothing that would redraw one
+            line = re.sub(r"\x1b\[A|\r", "", text).strip()
+            text = f"{line}\n" if line else ""
+        with contextlib.suppress(*_CLOSED):
+            self.stream.write(text)
+            self.stream.flush()
+
+    def flush(self) -> None:
+        """Each write has flushed already."""
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self.stream, name)
+
+
+def bar(what: str, layout: str | None = None, **options: Any) -> tqdm:
+    """A bar on standard error. Where that is no terminal, it is a plain line now and then."""
+    stream = _StandardError()
+    if stream.is_terminal:
+        return tqdm(desc=what, file=stream, bar_format=layout, mininterval=0.2, dynamic_ncols=True, **options)
+    layout = layout and layout.replace("|{bar}|", ",")
+    return tqdm(desc=what, file=stream, bar_format=layout, mininterval=_SECONDS_BETWEEN_LINES, ncols=0, **options)
+
+
+def progress_bar(what: str, unit: str, items: Iterable[object] | None = None, total: float | None = None) -> tqdm:
+    """A bar that appears only once the work has proved slow, and is cleared at its end."""
     hidden = not _shown.get()
-    return tqdm(items, what, total, False, unit=f" {unit}", disable=hidden, delay=_DELAY_SECONDS, mininterval=interval)
+    return bar(what, iterable=items, total=total, leave=False, unit=f" {unit}", disable=hidden, delay=_DELAY_SECONDS)
