@@ -8,9 +8,10 @@ import os
 import re
 import shlex
 import subprocess
+import time
 import uuid
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,26 @@ import numpy as np
 import platformdirs
 
 from swingy_jax.core.errors import SwingyError
+
+_WAITS = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0)  # seconds
+
+
+def patiently(change: Callable[[], object]) -> None:
+    """Windows refuses to move or delete a file that another program has open, as a virus scanner briefly does."""
+    for seconds in _WAITS:
+        try:
+            change()
+        except PermissionError:
+            time.sleep(seconds)
+        else:
+            return
+    change()
+
+
+def discard(path: Path) -> None:
+    """Delete a file that is only in the way. One that can't be deleted does no harm."""
+    with contextlib.suppress(OSError):
+        path.unlink()
 
 
 @contextlib.contextmanager
@@ -29,12 +50,13 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
-        scratch.replace(path)
+        patiently(lambda: scratch.replace(path))
     except OSError as error:
-        raise SwingyError(f"can't write {path}: {error.strerror or error}") from None
+        held = os.name == "nt" and isinstance(error, PermissionError) and path.is_file()
+        advice = "; close it in any other program" if held else ""
+        raise SwingyError(f"can't write {path}: {error.strerror or error}{advice}") from None
     finally:
-        with contextlib.suppress(OSError):
-            scratch.unlink()
+        discard(scratch)
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from swingy_jax.core.files import discard
 from swingy_jax.runs.folder import Folder
 from swingy_jax.runs.shards import Key, Shard, by_shape
 from swingy_jax.training.pool import Pool
@@ -64,7 +65,7 @@ class Checkpoints:
             self.flush()
             old, self.replaced = self.replaced, self.folder.write_shards("unfinished", unfinished)
             for path in old:
-                path.unlink(missing_ok=True)  # process 0 clears them all at the end
+                discard(path)  # process 0 clears them all at the end
             self.due = time.monotonic() + max(SECONDS_BETWEEN, (time.monotonic() - began) / _MOST_TIME_SHARE)
         elif self.held_bytes > _MOST_HELD_BYTES:
             self.flush()

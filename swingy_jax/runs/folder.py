@@ -17,7 +17,7 @@ from swingy_jax.config.grids import kept_teacher
 from swingy_jax.config.settings import resolve
 from swingy_jax.config.study import FORMAT, Study, Variant
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.files import replacing, save_arrays, write_text
+from swingy_jax.core.files import discard, patiently, replacing, save_arrays, write_text
 from swingy_jax.core.machine import describe_machine
 from swingy_jax.runs import migration
 from swingy_jax.runs.shards import Shard, by_shape, reading
@@ -76,7 +76,7 @@ class Folder:
                 raise SwingyError("the run folder can't be the current one; name a new folder inside it")
             if os.name == "nt" and target.is_dir():
                 target.rmdir()  # Windows renames onto nothing, not even an empty folder
-            scratch.rename(target)  # fails unless the target is missing or an empty folder
+            patiently(lambda: scratch.rename(target))  # fails unless the target is missing or an empty folder
         except OSError as error:
             if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR) and target.exists():
                 raise SwingyError(
@@ -148,4 +148,4 @@ class Folder:
         write_text(self.path / "run.json", json.dumps(self.manifest() | {"finished": True}, indent=1))
         for pattern in ("checkpoint/unfinished-*.npz", "checkpoint/.*.partial*"):
             for path in self.path.glob(pattern):
-                path.unlink(missing_ok=True)
+                discard(path)
