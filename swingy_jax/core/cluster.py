@@ -2,6 +2,7 @@
 
 import contextlib
 import ipaddress
+import sys
 from collections.abc import Iterator
 
 import jax
@@ -24,6 +25,8 @@ def bind_address(coordinator: str | None) -> str | None:
 
 def join_cluster(coordinator: str | None = None, processes: int | None = None, process_id: int | None = None) -> None:
     """Share the next study with other processes. With no arguments, Slurm or MPI says who they are."""
+    if sys.platform == "win32":
+        raise SwingyError("JAX can't share a study between processes on Windows; one process uses all of its cores")
     bound = bind_address(coordinator)
     try:
         jax.distributed.initialize(
