@@ -44,3 +44,26 @@ def small_run(tmp_path_factory):
     """Two seeds of a quick learner, in a folder."""
     out = tmp_path_factory.mktemp("runs") / "small"
     return sj.train("first-100", seeds=2, seed=3, max_trees=50, out=out, pictures=False)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--only-skip", action="append", metavar="TEST", help="Fail any test that skips, unless it is this or in this."
+    )
+
+
+def _fail_if_skipped_unexpectedly(report, config):
+    expected = config.getoption("--only-skip")
+    if expected and report.skipped and not report.nodeid.startswith(tuple(expected)):
+        report.outcome, report.longrepr = "failed", f"skipped, which was not expected: {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _fail_if_skipped_unexpectedly((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _fail_if_skipped_unexpectedly((yield), collector.config)
