@@ -1,6 +1,6 @@
 """Draws recordings of Swingy Monkey with pygame. It knows neither the rules nor JAX.
 
-`recording` is the file format, `export` writes pictures and videos, and `window` plays them on a screen.
+`recording` is the file format, `export` writes pages, pictures and videos, and `window` plays them on a screen.
 """
 
 import os

@@ -1,44 +1,24 @@
-"""Writing ticks of a recording as a GIF, an MP4 or a PNG. Frames are streamed, so memory doesn't grow."""
+"""Writing ticks of a recording as a page, a GIF, an MP4 or a PNG."""
 
-import base64
-import contextlib
-import io
 import os
-import subprocess
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-import imageio_ffmpeg
 import numpy as np
 import pygame
-from PIL import GifImagePlugin, Image, PngImagePlugin
+from PIL import GifImagePlugin, Image
 
 from swingy_render import RenderError
-from swingy_render.painter import DEFAULT_OVERLAYS, ORANGE, RED, WHITE, YELLOW, check_overlays, paint, pixels
-from swingy_render.scene import HEIGHT, TICKS_A_SECOND, WIDTH, Film
-from swingy_render.timeline import STRIP_HEIGHT, Timeline
+from swingy_render.camera import Camera
+from swingy_render.page import MOST_TICKS, Progress, page
+from swingy_render.painter import DEFAULT_OVERLAYS, ORANGE, RED, WHITE, YELLOW, pixels
+from swingy_render.scene import TICKS_A_SECOND, WIDTH, Film
 from swingy_render.track import Tracks
+from swingy_render.video import write_video
 
-SUFFIXES = (".gif", ".mp4", ".png")
-_HELD_TICKS, _VIDEO_FRAMES_A_TICK, _INLINE_TICKS = 12, 2, 200
-
-Progress = Callable[[Sequence[int]], Iterable[int]]
-
-
-class _Camera:
-    """Frames of a film. A reviewed one has its timeline under the picture."""
-
-    def __init__(self, film: Film, overlays: Collection[str]) -> None:
-        self.film, self.overlays = film, overlays
-        self.timeline = Timeline(film) if film.marks and "mistakes" in overlays else None
-        self.surface = pygame.Surface((WIDTH, HEIGHT + STRIP_HEIGHT * bool(self.timeline)), depth=32)
-
-    def frame(self, time: float) -> np.ndarray:
-        paint(self.surface.subsurface(0, 0, WIDTH, HEIGHT), self.film.scene(time), self.overlays)
-        if self.timeline:
-            self.timeline.draw(self.surface, time)
-        return pixels(self.surface)
+SUFFIXES = (".html", ".gif", ".mp4", ".png")
+_HELD_TICKS, _VIDEO_FRAMES_A_TICK = 12, 2
 
 
 def export(
@@ -49,90 +29,64 @@ def export(
     overlays: Collection[str] = DEFAULT_OVERLAYS,
     *,
     highlights: bool = False,
-    comment: str = "",
     progress: Progress = iter,
 ) -> Sequence[int]:
     """Write `ticks` ticks from `start`, which counts from the end if negative. Returns the ticks written.
 
-    By default a film is the whole game, and a PNG its last tick. `highlights` go from one marked tick to the next
-    and wait at each; as a PNG, they are the gravest. `comment` goes into the file's metadata.
+    With no `start`, a film starts at 0, a page leads up to any death, and a PNG is the last tick. `highlights` go
+    from one marked tick to the next, and a film waits at each; as a PNG, they are the gravest.
     """
     path, film = Path(path), Film(recording)
-    suffix, camera = path.suffix.lower(), _Camera(film, overlays)
-    check_overlays(overlays)
+    suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise RenderError(f"can't write {suffix or 'a file with no suffix'}; use {', '.join(SUFFIXES)}")
-    length = 0 if suffix == ".png" else ticks
-    shown: Sequence[int]
-    if highlights:
-        shown = film.highlights(start or 0, length)
-    else:
-        shown = film.stretch((film.ticks if suffix == ".png" else 0) if start is None else start, length)
+    shown = _choose_ticks(film, suffix, start, ticks, highlights)
+    if suffix == ".html":
+        if len(shown) - 1 > MOST_TICKS:
+            raise RenderError(f"a page holds at most {MOST_TICKS:,} ticks; ask for fewer, or write an .mp4")
+        path.write_text(page(film, shown, overlays, progress), encoding="utf-8")
+        return shown
+    camera = Camera(film, overlays, with_timeline=film.marks is not None and "mistakes" in overlays)
     held = {shown[-1], *(film.marked.tolist() if highlights else ())}
     if suffix == ".png":
-        save_png(Image.fromarray(camera.frame(shown[0])), path, comment)
+        Image.fromarray(pixels(camera.frame(shown[0]))).save(path, "PNG")
     elif suffix == ".gif":
         with path.open("wb") as file:
-            _write_gif(file, camera, shown, held, comment, progress)
+            _write_gif(file, camera, shown, held, progress)
     else:
-        _write_mp4(path, camera.surface.get_size(), _video_frames(camera, progress(shown), held), comment)
+        frames = _video_frames(camera, progress(shown), held)
+        write_video(path, frames, camera.size, TICKS_A_SECOND * _VIDEO_FRAMES_A_TICK, "-preset ultrafast -crf 25")
     return shown
 
 
-def save_png(image: Image.Image, path: Path, comment: str) -> None:
-    metadata = PngImagePlugin.PngInfo()
-    metadata.add_text("Comment", comment)
-    image.save(path, "PNG", pnginfo=metadata)
+def _choose_ticks(film: Film, suffix: str, start: int | None, ticks: int | None, highlights: bool) -> Sequence[int]:
+    if highlights:
+        return film.highlights(start or 0, 0 if suffix == ".png" else ticks)
+    if suffix == ".png":
+        return film.stretch(film.ticks if start is None else start, 0)
+    if suffix == ".html" and start is None and ticks is not None:
+        return film.excerpt(ticks)
+    return film.stretch(start or 0, ticks)
 
 
-def _write_gif(
-    file: BinaryIO, camera: _Camera, shown: Sequence[int], held: Collection[int], comment: str, progress: Progress
-) -> None:
+def _write_gif(file: BinaryIO, camera: Camera, shown: Sequence[int], held: Collection[int], progress: Progress) -> None:
     """Pillow's own writer keeps every frame, so this one joins its header and frames by hand, on one palette."""
-    samples = [camera.frame(shown[place]) for place in np.linspace(0, len(shown) - 1, 6).round().astype(int)]
+    samples = [pixels(camera.frame(shown[place])) for place in np.linspace(0, len(shown) - 1, 6).round().astype(int)]
     # Marks are a few pixels each, too few to earn their colours a place.
     samples += [np.full((8, WIDTH, 3), colour, np.uint8) for colour in (ORANGE, RED, WHITE, YELLOW)]
     palette = Image.fromarray(np.concatenate(samples)).quantize(128, Image.Quantize.FASTOCTREE)
     for tick in progress(shown):
-        frame = Image.fromarray(camera.frame(tick)).quantize(palette=palette, dither=Image.Dither.NONE)
+        frame = Image.fromarray(pixels(camera.frame(tick))).quantize(palette=palette, dither=Image.Dither.NONE)
         if tick == shown[0]:
-            file.writelines(GifImagePlugin.getheader(frame, info={"loop": 0, "optimize": False, "comment": comment})[0])
+            file.writelines(GifImagePlugin.getheader(frame, info={"loop": 0, "optimize": False})[0])
         duration = 1000 // TICKS_A_SECOND * (_HELD_TICKS if tick in held else 1)
         file.writelines(GifImagePlugin.getdata(frame, duration=duration))
     file.write(b";")
 
 
-def _video_frames(camera: _Camera, shown: Iterable[int], held: Collection[int]) -> Iterator[np.ndarray]:
+def _video_frames(camera: Camera, shown: Iterable[int], held: Collection[int]) -> Iterator[pygame.Surface]:
     for tick in shown:
         if tick in held:
             yield from [camera.frame(tick)] * _VIDEO_FRAMES_A_TICK * _HELD_TICKS
         else:
             yield from (camera.frame(tick + part / _VIDEO_FRAMES_A_TICK) for part in range(_VIDEO_FRAMES_A_TICK))
-
-
-def _write_mp4(path: Path, size: tuple[int, int], frames: Iterable[np.ndarray], comment: str) -> None:
-    source = f"-f rawvideo -pix_fmt rgb24 -s {size[0]}x{size[1]} -r {TICKS_A_SECOND * _VIDEO_FRAMES_A_TICK} -i -"
-    encoding = "-c:v libx264 -pix_fmt yuv420p -preset ultrafast -crf 25 -movflags +faststart"
-    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-y", "-v", "fatal", *source.split(), *encoding.split()]
-    encoder = subprocess.Popen([*command, "-metadata", f"comment={comment}", f"file:{path}"], stdin=subprocess.PIPE)
-    assert encoder.stdin
-    try:
-        with contextlib.suppress(BrokenPipeError):  # the exit code says more
-            encoder.stdin.writelines(frame.data for frame in frames)
-    except BaseException:
-        encoder.kill()
-        raise
-    finally:
-        encoder.communicate()
-    if encoder.returncode:
-        raise RenderError(f"ffmpeg failed with code {encoder.returncode}")
-
-
-def inline_html(recording: Tracks) -> str:
-    """The first twenty seconds, for a notebook."""
-    film, file = Film(recording), io.BytesIO()
-    shown = film.stretch(0, _INLINE_TICKS)
-    _write_gif(file, _Camera(film, DEFAULT_OVERLAYS), shown, {shown[-1]}, "", iter)
-    return (
-        f'<img alt="A game of Swingy Monkey" src="data:image/gif;base64,{base64.b64encode(file.getvalue()).decode()}">'
-    )

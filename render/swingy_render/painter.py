@@ -9,6 +9,7 @@ import pygame
 
 from swingy_render import RenderError, art
 from swingy_render.scene import HEIGHT, MONKEY_HEIGHT, MONKEY_WIDTH, TREE_SPEED, TREE_WIDTH, WIDTH, Monkey, Scene, Tree
+from swingy_render.words import ACTIONS, figure
 
 OVERLAYS = ("values", "action", "gravity", "boxes", "cause", "mistakes")
 DEFAULT_OVERLAYS = ("values", "action", "gravity", "cause", "mistakes")
@@ -27,8 +28,8 @@ _MOST_IN_LEGEND = 8
 
 
 def check_overlays(names: Collection[str]) -> None:
-    for name in set(names) - set(OVERLAYS):
-        raise RenderError(f"unknown overlay {name!r}; choose from {', '.join(OVERLAYS)}")
+    if unknown := [name for name in names if name not in OVERLAYS]:
+        raise RenderError(f"unknown overlay {unknown[0]!r}; choose from {', '.join(OVERLAYS)}")
 
 
 @functools.lru_cache(maxsize=512)
@@ -129,13 +130,13 @@ def _actions(surface: pygame.Surface, monkey: Monkey, overlays: Collection[str])
     box = pygame.Rect(0, 0, 150 if values else 64, 46)
     box.topright = WIDTH - 10, 40
     panel(surface, box)
-    for action, name in enumerate(("swing", "jump")):
+    for action, name in enumerate(ACTIONS):
         colour = YELLOW if "action" in overlays and monkey.jumping == action else (190, 205, 195)
         top = box.top + 7 + 18 * action
         surface.blit(text(name, 20, colour), (box.left + 10, top))
         if values:
-            figure = text(f"{values[action]:.2f}" if abs(values[action]) < 1e5 else f"{values[action]:.4g}", 20, colour)
-            surface.blit(figure, figure.get_rect(topright=(box.right - 10, top)))
+            value = text(figure(values[action]), 20, colour)
+            surface.blit(value, value.get_rect(topright=(box.right - 10, top)))
 
 
 def _shortened(name: str) -> str:

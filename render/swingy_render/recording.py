@@ -1,7 +1,6 @@
 """Recordings: one or more monkeys on one course, tick by tick. docs/watching.md describes the file."""
 
 import dataclasses
-import html
 import json
 import os
 import zipfile
@@ -14,6 +13,7 @@ import numpy as np
 
 from swingy_render import RenderError
 from swingy_render.track import BAD_LUCK, CAUSES, COLUMNS, MISTAKE, Marks, Track
+from swingy_render.words import counted
 
 __all__ = ["SUFFIX", "Recording", "Track", "load"]
 
@@ -47,13 +47,14 @@ class Recording:
 
     def __repr__(self) -> str:
         lead, ghosts = self.tracks[0], len(self.tracks) - 1
-        company = f", with {ghosts} ghost{'s' * (ghosts > 1)}" * bool(ghosts)
-        return f"Recording{f' of {lead.label}' * bool(lead.label)}{company}: {lead.story}."
+        whose = f" of {lead.label}" if lead.label else ""
+        company = f", with {counted(ghosts, 'ghost')}" if ghosts else ""
+        return f"Recording{whose}{company}: {lead.story}."
 
     def _repr_html_(self) -> str:
-        from swingy_render.export import inline_html  # reading a file needs no pygame
+        from swingy_render.page import embedded  # reading a file needs no pygame
 
-        return f"<figure>{inline_html(self)}<figcaption>{html.escape(repr(self))}</figcaption></figure>"
+        return embedded(self)
 
 
 def _entry(track: Track) -> dict[str, Any]:

@@ -1,12 +1,14 @@
 """What is on the screen at one instant, read from a recording. Heights are pixels above the floor."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from swingy_render import RenderError
 from swingy_render.track import BAD_LUCK, Track, Tracks
+from swingy_render.words import percent
 
 WIDTH, HEIGHT = 600, 400
 MONKEY_LEFT, MONKEY_WIDTH, MONKEY_HEIGHT = 269, 62, 57
@@ -58,7 +60,7 @@ class Film:
         self.scores = [track.scores for track in self.tracks]
         self.course = max(self.tracks, key=lambda track: track.ticks)
         self.ticks, self.marks = self.course.ticks, self.tracks[0].marks
-        self._risks = self.marks.risks if self.marks else np.zeros(0)
+        self.risks = self.marks.risks if self.marks else np.zeros(0)
         self.marked = self.marks.mistakes if self.marks else np.zeros(0, int)
         """The ticks of the first monkey's mistakes, and the one that lost its game."""
         if self.marks and self.marks.lost_at is not None:
@@ -73,13 +75,33 @@ class Film:
         start = max(self.ticks + start, 0) if start < 0 else start
         return range(start, (self.ticks if ticks is None else min(start + ticks, self.ticks)) + 1)
 
+    def excerpt(self, ticks: int) -> range:
+        """Up to `ticks` ticks: those that lead up to the first monkey's death or, if it lived, the first ones."""
+        lead = self.tracks[0]
+        return self.stretch(max(lead.ticks - ticks, 0) if lead.cause else 0, ticks)
+
+    def describe(self, shown: Sequence[int]) -> str:
+        """Which part of which game these ticks are."""
+        lead = self.tracks[0]
+        game = lead.story
+        if self.marks and self.marks.lost_at is not None:
+            game += f" (lost at tick {self.marks.lost_at:,}: {self.marks.verdict})"
+        if len(shown) > self.ticks:
+            return game
+        if len(shown) == 1:
+            return f"tick {shown[0]:,} of {game}"
+        if len(shown) <= shown[-1] - shown[0]:
+            return f"{len(shown):,} ticks around the mistakes of {game}"
+        return f"ticks {shown[0]:,} to {shown[-1]:,} of {game}"
+
     def highlights(self, start: int, ticks: int | None) -> list[int]:
         """The marked ticks from `start` on, each with the moments around it: the gravest that fit into `ticks`."""
         marked = self.marked[self.marked >= self.stretch(start, ticks).start]
         if not (self.marks and len(marked)):
-            raise RenderError(f"this game has no mistakes to show{f' from tick {start:,} on' * bool(start)}")
+            where = f" from tick {start:,} on" if start else ""
+            raise RenderError(f"this game has no mistakes to show{where}")
         lost_at = self.marks.lost_at
-        gravest = marked[np.lexsort((-self._risks[marked], marked != lost_at))].tolist()
+        gravest = marked[np.lexsort((-self.risks[marked], marked != lost_at))].tolist()
         shown = {gravest[0]}
         for tick in gravest:
             last = self.tracks[0].ticks if tick == lost_at else min(tick + _REMARK_TICKS, self.ticks)
@@ -92,9 +114,9 @@ class Film:
     def scene(self, time: float) -> Scene:
         time = min(max(time, 0), self.ticks)
         monkeys = [self._monkey(track, scores, time) for track, scores in zip(self.tracks, self.scores, strict=True)]
-        return Scene(time, self._trees(time), monkeys, self._remark(int(time)))
+        return Scene(time, self._trees(time), monkeys, self.remark(int(time)))
 
-    def _remark(self, now: int) -> Remark | None:
+    def remark(self, now: int) -> Remark | None:
         latest = np.searchsorted(self.marked, now, "right") - 1
         if not self.marks or latest < 0 or (tick := int(self.marked[latest])) < now - _REMARK_TICKS:
             return None
@@ -102,9 +124,8 @@ class Film:
         if lost and self.marks.verdict == BAD_LUCK:
             words = f"lost by bad luck, in {'the speed of this jump' if jumped else 'the place of the next gap'}"
         else:
-            risk = 100 * self._risks[tick]
             words = f"{'jumping' if jumped else 'not jumping'} {'lost the game' if lost else 'was a mistake'}"
-            words += f" (+{risk:.{3 if risk >= 10 else 2}g}% risk of death)"
+            words += f" (+{percent(self.risks[tick])} risk of death)"
         return Remark(f"Tick {tick:,}: {words}", tick == now)
 
     def _trees(self, time: float) -> list[Tree]:
@@ -122,8 +143,7 @@ class Film:
         if not over:
             bot += (time - tick) * (int(track.column("bot")[tick + 1]) - bot)
         # One whose game is over stays with the scenery, and so slides out of view.
-        left = MONKEY_LEFT - TREE_SPEED * min(time - tick, _FADE_TICKS) * over
+        left = MONKEY_LEFT - TREE_SPEED * min(time - tick, _FADE_TICKS) if over else MONKEY_LEFT
+        cause = track.cause if over else ""
         values = None if track.values is None or over else tuple(track.values[tick].tolist())
-        return Monkey(
-            track.label, left, bot, vel, bool(action), int(scores[tick]), track.gravity, track.cause * over, values
-        )
+        return Monkey(track.label, left, bot, vel, bool(action), int(scores[tick]), track.gravity, cause, values)

@@ -6,6 +6,7 @@ import pygame
 from swingy_render.painter import ORANGE, PANEL, RED, WHITE, YELLOW, text
 from swingy_render.scene import HEIGHT, WIDTH, Film
 from swingy_render.track import MARKED_RISK
+from swingy_render.words import counted
 
 STRIP_HEIGHT = 48
 LINE = pygame.Rect(12, HEIGHT + 16, WIDTH - 24, 8)
@@ -37,8 +38,7 @@ class Timeline:
             if track.cause:
                 surface.fill(RED, (int(self.across(track.ticks)) - 1, LINE.top - 3, 3, 14))
         if marks := self.film.marks:
-            count = len(marks.mistakes)
-            words = f"{count:,} mistake{'s' * (count != 1)}"
+            words = counted(len(marks.mistakes), "mistake")
             if marks.lost_at is not None:
                 x, y = int(self.across(marks.lost_at)), LINE.top - 13
                 pygame.draw.polygon(surface, WHITE, [(x - 5, y), (x + 5, y), (x, y + 9)])

@@ -6,6 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
+from swingy_render.words import counted
+
 COLUMNS = ("tree_left", "gap_bot", "bot", "vel", "action")
 CAUSES = ("", "floor", "ceiling", "lower trunk", "upper trunk")
 MISTAKE, BAD_LUCK = "mistake", "bad luck"
@@ -66,8 +68,8 @@ class Track:
     @property
     def story(self) -> str:
         ending = f"hit the {self.cause}" if self.cause else "was cut off"
-        trees = f"{self.score:,} tree{'s' * (self.score != 1)}"
-        return f"a game of {trees} and {self.ticks:,} ticks at gravity {self.gravity}, which {ending}"
+        trees, ticks = counted(self.score, "tree"), counted(self.ticks, "tick")
+        return f"a game of {trees} and {ticks} at gravity {self.gravity}, which {ending}"
 
     def __repr__(self) -> str:
         return f"<Track {self.label!r}: {self.story}>"

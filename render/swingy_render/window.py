@@ -58,7 +58,8 @@ class Viewer:
     def __init__(self, recording: Tracks, start: int = 0, overlays: Collection[str] = DEFAULT_OVERLAYS) -> None:
         check_overlays(overlays)
         self.film, self.overlays = Film(recording), set(overlays)
-        self.timeline, self.help = Timeline(self.film), [*_HELP, *[_REVIEW_HELP] * bool(self.film.marks)]
+        self.timeline = Timeline(self.film)
+        self.help = [*_HELP, _REVIEW_HELP] if self.film.marks else _HELP
         self.time: float = self.film.stretch(start).start
         self.speed, self.paused, self.scrubbing, self.closed = _SPEEDS.index(1), False, False, False
 

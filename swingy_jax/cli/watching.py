@@ -28,7 +28,7 @@ _full_screen = click.option("--full-screen", is_flag=True, help="Fill the screen
 @click.command()
 @click.argument("source", metavar="RUN | RECORDING")
 @click.option(
-    "--out", type=click.Path(path_type=Path), help="Write a .gif, .mp4, .png or .swingy instead of opening a window."
+    "--out", type=click.Path(path_type=Path), help="Write an .html, .gif, .mp4, .png or .swingy, with no window."
 )
 @click.option(
     "--pick",
@@ -93,7 +93,7 @@ def policy_map(run: str, plugins: tuple[Path, ...], **values: Any) -> None:
 
 
 @click.command()
-@click.option("--out", type=click.Path(path_type=Path), help="Save your best game as a .swingy, .gif or .mp4.")
+@click.option("--out", type=click.Path(path_type=Path), help="Save your best game as a .swingy, .html, .gif or .mp4.")
 @click.option("--gravity", "gravities", type=WHOLE, multiple=True, help="[default: 1 or 4, by chance]")
 @click.option("--seed", type=WHOLE, help="Play a repeatable course.")
 @rule_options

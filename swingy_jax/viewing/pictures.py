@@ -1,6 +1,5 @@
 """`policy_map`, and the pictures that a new run folder gets."""
 
-import io
 import logging
 import os
 from collections.abc import Callable
@@ -8,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
-from PIL import Image
 
 from swingy_jax.core.errors import SwingyError, checked_number
-from swingy_jax.core.files import replacing, write_bytes
+from swingy_jax.core.files import write_bytes
+from swingy_jax.core.stamps import stamping
 from swingy_jax.core.waiting import showing_progress
 from swingy_jax.envs.finite.mdp import MDP
 from swingy_jax.envs.finite.vec_env import FiniteEnv
@@ -27,8 +26,7 @@ from swingy_jax.solver.optimal import OptimalPolicy
 from swingy_jax.studies.run import StoredRun
 from swingy_jax.viewing.annotating import RulesSource
 from swingy_jax.viewing.record import lowest_gravity_player, record, run_of
-from swingy_jax.viewing.recordings import REDRAWABLE, check_redrawable, write
-from swingy_render.export import save_png
+from swingy_jax.viewing.recordings import PICTURE, check_redrawable, write
 
 _GIF_TICKS = 200
 
@@ -99,8 +97,9 @@ def _finite_map(player: Player, mdp: MDP, aim: tuple[Any, bool] | None) -> Figur
 
 
 def _save(draw: Callable[[], Figure], path: Path) -> None:
-    with Image.open(io.BytesIO(result_figures.png(draw) or b"")) as image, replacing(path) as scratch:
-        save_png(image, scratch, REDRAWABLE)
+    picture = result_figures.png(draw)
+    with stamping(path, PICTURE) as scratch:
+        scratch.write_bytes(picture or b"")
 
 
 def illustrate(run: StoredRun, folder: Path, sweep: bool = False) -> None:

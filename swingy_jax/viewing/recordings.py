@@ -3,16 +3,15 @@
 import contextlib
 import filecmp
 import functools
-import mmap
 import os
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import replacing
+from swingy_jax.core.stamps import is_users, stamping
 from swingy_jax.core.waiting import progress_bar
 from swingy_jax.envs.swingy.rules import FIRST_DIST, TREE_START, Cause, Game, Rules, age_at
 from swingy_render import RenderError
@@ -20,8 +19,8 @@ from swingy_render.export import SUFFIXES, export
 from swingy_render.painter import DEFAULT_OVERLAYS
 from swingy_render.recording import SUFFIX, Recording, Track, load
 
-REDRAWABLE = "Drawn by swingy-jax, which may draw over it."
-"""In the metadata of pictures that can be drawn again. No other file is ever replaced."""
+PICTURE = "picture"
+"""The maker in the stamp of each page, film and picture that can be drawn again."""
 
 
 @contextlib.contextmanager
@@ -55,7 +54,7 @@ def games_of(track: Track) -> Game:
     return Game(track.gravity, track.scores, age_at(tree_left - TREE_START + FIRST_DIST), gap_bot, bot, vel)
 
 
-def as_recording(source: Any) -> Recording | None:
+def as_recording(source: object) -> Recording | None:
     """The recording that `source` is or names. None for anything else, such as a run."""
     if isinstance(source, str | os.PathLike) and not Path(source).is_dir():
         with render_errors():
@@ -63,7 +62,7 @@ def as_recording(source: Any) -> Recording | None:
     return source if isinstance(source, Recording) else None
 
 
-def refuse_choices(**choices: Any) -> None:
+def refuse_choices(**choices: object) -> None:
     if given := [name for name, value in choices.items() if value is not None]:
         raise SwingyError(f"{min(given)} chooses among a run's games, and a recording is one game already")
 
@@ -75,16 +74,8 @@ def check_suffix(path: Path) -> None:
 
 def check_redrawable(path: Path) -> None:
     """Refuse to draw over anything but a picture of our own."""
-    if not path.exists():
-        return
-    with (
-        contextlib.suppress(OSError, ValueError),
-        path.open("rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
-    ):
-        if content.find(REDRAWABLE.encode()) >= 0:
-            return
-    raise SwingyError(f"{path} already exists, and would be lost; choose another name, or delete it")
+    if is_users(path, PICTURE):
+        raise SwingyError(f"{path} already exists, and would be lost; choose another name, or delete it")
 
 
 def write(
@@ -98,22 +89,20 @@ def write(
     redrawable: bool = True,
     replace: bool = False,
 ) -> Sequence[int]:
-    """Write a picture, a film or the recording itself, and return the ticks that it holds.
+    """Write a page, a picture, a film or the recording itself, and return the ticks that it holds.
 
-    Unless told to `replace` it, an existing file must be a `redrawable` picture or this very recording.
+    Unless told to `replace` it, an existing file must have been written as `redrawable`, or be this very recording.
     """
     check_suffix(path)
-    with render_errors(), replacing(path) as scratch:
-        if path.suffix.lower() == SUFFIX:
+    if path.suffix.lower() == SUFFIX:
+        with replacing(path) as scratch:
             recording.save(scratch)
             if not replace and path.exists() and not filecmp.cmp(scratch, path, shallow=False):
                 raise SwingyError(f"{path} already holds something else; choose another name, or delete it")
-            return range(recording.ticks + 1)
-        bar = functools.partial(progress_bar, "drawing", "ticks")
-        comment = REDRAWABLE * redrawable
-        written = export(
-            recording, scratch, start, ticks, overlays, highlights=highlights, comment=comment, progress=bar
-        )
+        return range(recording.ticks + 1)
+    bar = functools.partial(progress_bar, "drawing", "ticks")
+    with render_errors(), stamping(path, PICTURE) if redrawable else replacing(path) as scratch:
+        written = export(recording, scratch, start, ticks, overlays, highlights=highlights, progress=bar)
         if not replace:
-            check_redrawable(path)
-        return written
+            check_redrawable(path)  # as late as can be, since drawing takes a while
+    return written

@@ -1,7 +1,7 @@
 """`replay`. A recording opens without JAX, so at once."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +16,17 @@ from swingy_jax.viewing.recordings import (
     write,
 )
 from swingy_render.display import require_display
+from swingy_render.page import DEFAULT_TICKS
 from swingy_render.painter import DEFAULT_OVERLAYS, check_overlays
 from swingy_render.recording import SUFFIX, Recording
+from swingy_render.scene import Film
 from swingy_render.window import Viewer
 
-DEFAULT_TICKS, _MOST_TICKS = 600, 2**40
+_MOST_TICKS = 2**40
 
 
 def replay(
-    source: Any,
+    source: object,
     out: str | os.PathLike[str] | None = None,
     *,
     start: int | None = None,
@@ -38,9 +40,10 @@ def replay(
 ) -> str:
     """Show a recording, or a game that `record(source, **choice)` picks, in a window or as `out`.
 
-    `out` is a .gif or .mp4 of `ticks` ticks from `start`, which counts from the end if negative; a .png of
-    `start`; or a .swingy of the whole recording. `review` marks the mistakes, and `highlights` also goes straight
-    to them. Returns a line that says what was shown.
+    `out` is an .html page with controls, a .gif or an .mp4, of `ticks` ticks from `start`, which counts from the end
+    if negative; a .png of `start`; or a .swingy of the whole recording. With no `start`, a page leads up to the
+    monkey's death. `review` marks the mistakes, and `highlights` also goes straight to them. Returns a line that
+    says what was shown.
     """
     start = None if start is None else whole_number("start", start, -_MOST_TICKS, _MOST_TICKS)
     ticks = whole_number("ticks", ticks, 0, _MOST_TICKS)
@@ -49,41 +52,28 @@ def replay(
         check_overlays(overlays)
         _check_destination(out)
         recording = _recording(source, review or highlights, choice)
-        lead = recording.tracks[0]
-        game = lead.story
-        if lead.marks and lead.marks.lost_at is not None:
-            game += f" (lost at tick {lead.marks.lost_at:,}: {lead.marks.verdict})"
+        film = Film(recording)
         if out is None:
             viewer = Viewer(recording, start or 0, overlays)
             if highlights:
-                viewer.hold(next(iter(viewer.film.marked[viewer.film.marked >= viewer.time]), None))
+                viewer.hold(next(iter(film.marked[film.marked >= viewer.time]), None))
             viewer.run(full_screen)
-            return f"Showed {game}."
+            return f"Showed {film.describe(range(film.ticks + 1))}."
         written = write(recording, Path(out), start, ticks, overlays, highlights=highlights)
-        return f"Wrote {out}: {_part(written, recording.ticks)}{game}."
+        return f"Wrote {out}: {film.describe(written)}."
 
 
 def _check_destination(out: str | os.PathLike[str] | None) -> None:
     """Before any long work."""
     if out is None:
-        with render_errors("; write a file instead, such as game.gif (or .mp4, .png), with out= or --out"):
+        with render_errors("; write a file instead, such as game.html (or .gif, .mp4, .png), with out= or --out"):
             return require_display()
     check_suffix(Path(out))
     if Path(out).suffix.lower() != SUFFIX:
         check_redrawable(Path(out))
 
 
-def _part(written: Sequence[int], ticks: int) -> str:
-    if len(written) > ticks:
-        return ""
-    if len(written) == 1:
-        return f"tick {written[0]:,} of "
-    if len(written) <= written[-1] - written[0]:
-        return f"{len(written):,} ticks around the mistakes of "
-    return f"ticks {written[0]:,} to {written[-1]:,} of "
-
-
-def _recording(source: Any, review: bool, choice: dict[str, Any]) -> Recording:
+def _recording(source: object, review: bool, choice: dict[str, Any]) -> Recording:
     if not (recording := as_recording(source)):
         from swingy_jax.viewing.record import record
 

@@ -28,7 +28,7 @@ def test_the_notebook_writes_up_a_learner_that_the_reader_fills_in():
     shown = [output.data for output in outputs if "data" in output]
     assert sum("image/png" in data for data in shown) == 3
     assert any("share_of_seeds_that_pass" in data["text/plain"] for data in shown)
-    assert any("image/gif" in data.get("text/html", "") for data in shown)
+    assert any("video/mp4" in data.get("text/html", "") for data in shown)
     report = Path(outputs[-1].text.strip())
     assert report.exists()
     assert sj.load_run(report.parents[1]).results("as written").best.max() > 50

@@ -87,7 +87,6 @@ def test_exports_hold_the_frames_asked_for(tracks):
     video = imageio_ffmpeg.read_frames(str(Path("-game.MP4").absolute()))
     assert next(video)["size"] == (600, 400)
     assert np.abs(np.frombuffer(list(video)[-1], np.uint8) - expected[1].ravel()).mean() < 4
-    assert "data:image/gif" in Recording([dataclasses.replace(tracks[0], states=tracks[0].states[:3])])._repr_html_()
 
 
 def test_picks_are_ranked_and_ghosts_share_the_course(small_run):
@@ -199,7 +198,7 @@ def test_one_run_is_a_ghost_and_rules_may_be_a_dict(small_run):
     )
 
 
-@pytest.mark.parametrize("name", ["game.swingy", "game.gif", "game.mp4", "game.png"])
+@pytest.mark.parametrize("name", ["game.swingy", "game.gif", "game.mp4", "game.png", "game.html"])
 def test_only_our_own_pictures_are_ever_replaced(tracks, name):
     first, second = Recording(tracks[:1]), Recording(tracks[1:2])
     for _ in range(2):  # as when a notebook's cell is run again
