@@ -67,10 +67,10 @@ def policy_map(
         player = lowest_gravity_player(run or source, seed, variant, gravity, rules)
         aim = _aim(player, run, gamma) if values else None
         if isinstance(world := player.foreign, FiniteEnv):
-            _save(lambda: _finite_map(player, world.mdp, aim), path)
+            save_picture(lambda: _finite_map(player, world.mdp, aim), path)
         else:
             states = Slice.of(player.on_swingy("mapped").rules, player.rules.gravities[0], gap_bottom, velocity)
-            _save(lambda: draw_values(player, states, *aim) if aim else draw_map(player, states), path)
+            save_picture(lambda: draw_values(player, states, *aim) if aim else draw_map(player, states), path)
     return path
 
 
@@ -96,7 +96,7 @@ def _finite_map(player: Player, mdp: MDP, aim: tuple[Any, bool] | None) -> Figur
     return grid_map(player.function, player.name)
 
 
-def _save(draw: Callable[[], Figure], path: Path) -> None:
+def save_picture(draw: Callable[[], Figure], path: Path) -> None:
     picture = result_figures.png(draw)
     with stamping(path, PICTURE) as scratch:
         scratch.write_bytes(picture or b"")
@@ -120,4 +120,4 @@ def _show_play(run: StoredRun, folder: Path) -> None:
     if run.variant().settings.on_swingy:
         write(record(run, games=15, max_trees=30), folder / "policy.gif", ticks=_GIF_TICKS, replace=True)
     elif has_grid(policy := run.policy()):
-        _save(lambda: grid_map(policy, run.variants[0]), folder / "map.png")
+        save_picture(lambda: grid_map(policy, run.variants[0]), folder / "map.png")
