@@ -11,6 +11,7 @@ import jax
 from swingy_jax.config.grids import load_study
 from swingy_jax.config.sources import Source, content_of
 from swingy_jax.config.study import Study
+from swingy_jax.config.suites import Suite
 from swingy_jax.core import plugins
 from swingy_jax.core.devices import use_all_cores_unless_set_up
 from swingy_jax.core.errors import SwingyError
@@ -61,6 +62,7 @@ def sweep(
     *,
     variants: Mapping[str, Mapping[str, Any]] | None = None,
     grid: Mapping[str, Sequence[Any]] | None = None,
+    suite: Suite | None = None,
     seeds: int | None = None,
     seed: int | None = None,
     out: Out = None,
@@ -73,9 +75,9 @@ def sweep(
 ) -> Run:
     """As `train`, for each of the named `variants` at each point of the `grid`, on 32 seeds unless told otherwise.
 
-    A folder's `pictures` are its report.
+    With a `suite`, such as "standard", each is trained on each of its tasks. A folder's `pictures` are its report.
     """
-    settings |= {"variants": variants, "grid": grid}
+    settings |= {"variants": variants, "grid": grid, "suite": suite}
     use_all_cores_unless_set_up()
     study = _study(config, settings, {"seeds": seeds, "seed": seed}, out if resume else None, SWEEP_SEEDS)
     return _run(study, out, resume, progress, callback, device, pictures, sweep=True)
@@ -136,7 +138,7 @@ def _study(
 
 def _resumed(folder: Folder, settings: dict[str, Any], seeds: dict[str, Any]) -> Study:
     """The stored study. A grid or variants replace its own, and then the rest may be given again or left out."""
-    if not settings.keys() & {"grid", "variants"}:
+    if not settings.keys() & {"grid", "variants", "suite"}:
         return load_study(folder.path / "config.toml", settings | seeds)
     stored = folder.study()
     with contextlib.suppress(SwingyError):

@@ -91,10 +91,11 @@ def train(**values: Any) -> None:
 
 @click.command(cls=WithSettings)
 @click.argument("config", metavar="[FILE.toml]", required=False)
+@click.option("--suite", metavar="NAME", help="Train on each task of a suite: standard.")
 @_study_options
 def sweep(**values: Any) -> None:
     """Train each variant in a file on many seeds, and write a report."""
-    if not (values["config"] or values["resume"] or values["learner"]):
+    if not (values["config"] or values["resume"] or values["learner"] or values["suite"]):
         raise click.UsageError("Missing argument 'FILE.toml'.")
     _study("sweep", **values)
 

@@ -12,6 +12,7 @@ from swingy_jax.config.settings.fields import plain
 from swingy_jax.config.settings.names import SCHEDULED, refuse_ambiguous, written_name
 from swingy_jax.config.sources import STRUCTURE, Source, content_of, preset_under, settings_table
 from swingy_jax.config.study import MAX_SEED, Study, Variant
+from swingy_jax.config.suites import tasks_of
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, as_number, whole_number
 from swingy_jax.core.struct import Struct
@@ -92,12 +93,15 @@ def _expand(content: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], Layers]]
         grid = _grid(content.get("grid", {})) | _grid(own.pop("grid", {}))
         if clash := grid.keys() & own.keys():
             raise SwingyError(f"{min(clash)} is set both by variant {name!r} and by a grid")
-        if (total := total + math.prod(map(len, grid.values()))) > MAX_VARIANTS:
+        tasks = tasks_of(content.get("suite"), top | own | grid)
+        if (total := total + len(tasks) * math.prod(map(len, grid.values()))) > MAX_VARIANTS:
             raise SwingyError(f"a study may have at most {MAX_VARIANTS:,} variants")
         axes = [list(zip(_labels(setting, values), values, strict=True)) for setting, values in grid.items()]
         for point in itertools.product(*axes):
             values = {setting: value for setting, (_, value) in zip(grid, point, strict=True)}
-            yield (*([] if name is None else [_name(name)]), *(label for label, _ in point)), [top, own, values]
+            coordinates = (*([] if name is None else [_name(name)]), *(label for label, _ in point))
+            for task_coordinates, task in tasks:
+                yield (*coordinates, *map(_name, task_coordinates)), [top, own, values | task]
 
 
 def _touched(layer: dict[str, Any]) -> set[str]:
@@ -188,6 +192,7 @@ def load_study(
     given = {name: value for name, value in (overrides or {}).items() if value is not None}
     options = settings_table(given, "the options", STRUCTURE)
     content = content_of(source) | {name: options.pop(name) for name in STRUCTURE if name in options}
+    tasks_of(content.get("suite"), options)  # which refuses an option that the tasks set
     # A run's own config was checked when the run began, perhaps by an earlier version.
     is_own = not isinstance(source, Mapping) and Path(source).name == "config.toml"
     folder = Path(source).parent if is_own and Path(source).with_name("run.json").is_file() else None  # type: ignore[arg-type]

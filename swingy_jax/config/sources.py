@@ -17,7 +17,7 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 
 MAX_FILE_BYTES = 2**22
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
-STRUCTURE = ("name", "seeds", "seed", "preset", "grid", "variants")
+STRUCTURE = ("name", "seeds", "seed", "preset", "grid", "variants", "suite")
 # Each of a preset's parallel games gets at least this much of the budget, or most would end before any learning.
 _LEAST_GAMES_EACH, _LEAST_TICKS_EACH = 64, 1000
 # More games than this speed up only a GPU, and collide more in a table, so each needs this many times as much.
