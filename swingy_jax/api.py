@@ -165,7 +165,7 @@ def _run(
             run_study(study, out is True or (Path(out) if out else False), resume, progress, callback, device)
         )
         if pictures and run.path and jax.process_index() == 0:
-            from swingy_jax.viewing.pictures import illustrate  # Matplotlib and pygame take a while to import
+            from swingy_jax.reports.illustrating import illustrate  # Matplotlib and pygame take a while to import
 
             illustrate(run, run.path, sweep)
     return run

@@ -6,8 +6,8 @@ import graphlib
 from helpers import ROOT
 
 ORDER = """
-    compiler core envs features policies learners solver training callback_learners config runs studies evaluation
-    analysis plots reports viewing reviewing course gym api tuning classic benchmarks cli __main__
+    compiler core envs features policies learners solver training callback_learners provenance config runs
+    studies evaluation analysis plots viewing reviewing reports course gym api tuning classic benchmarks cli __main__
 """
 FILES = {
     ".".join(path.relative_to(home).with_suffix("").parts).removesuffix(".__init__"): path
