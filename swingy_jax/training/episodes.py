@@ -1,6 +1,10 @@
-"""Playing fresh games to their ends. Every game that starts is counted, so short ones are not favoured."""
+"""Playing fresh games to their ends, with a compiled policy.
 
-from collections.abc import Callable
+Games are numbered, and a game's draws depend on its number alone. Whether a game counts depends only on the games
+before it, so short ones are not favoured, and no result depends on how many are played at once.
+"""
+
+from collections.abc import Callable, Generator
 from typing import Any, NamedTuple
 
 import jax
@@ -8,35 +12,60 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from swingy_jax.compiler.xla import bounded_jit, compute_once, on_cpu
+from swingy_jax.compiler.xla import any_run, bounded_jit, compute_once, on_cpu
 from swingy_jax.core.rng import Purpose, Rng
+from swingy_jax.core.struct import Struct, static
 from swingy_jax.core.waiting import progress_bar
-from swingy_jax.envs.interface import Step, VecEnv
+from swingy_jax.envs.interface import Step, VecEnv, where_games
 from swingy_jax.envs.swingy.rules import MIN_SPACING, Cause
 from swingy_jax.policies.kinds import Policy
 from swingy_jax.training.chunks import ChunkSize
 
 COUNTS = ("games", "trees", "trees_squared", "trees_of_dead", *(cause.name.lower() for cause in Cause if cause))
 """The last axis of `count`: sums over games, then deaths by cause."""
+FEWEST_GAMES = 32
+"""A bound on an evaluation's ticks never cuts it shorter than this."""
+NOT_COUNTED = -1
+"""In place of a cause of death, for a game that has not ended or that came after the bound on ticks."""
 
-
-_CHUNK_TICKS, FIRST_TICKS = 1024, 16 * MIN_SPACING
-GOING = -1
+_CHUNK_TICKS, _FIRST_TICKS = 1024, 16 * MIN_SPACING
+_BATCH_GAMES, _MOST_STORED_GAMES = 2048, 2**23
 
 
 def evaluation_lanes(runs: int, games: int) -> int:
     """How many of each run's games to play at once. No result depends on it."""
-    most = max((256 if on_cpu() else 2**18) // runs, 32)
-    return min(most, max(1 << (games - 1).bit_length(), 32))
+    most = max((128 if on_cpu() else 2**18) // runs, FEWEST_GAMES)
+    return min(most, max(1 << (games - 1).bit_length(), FEWEST_GAMES))
+
+
+class Batch(Struct):
+    """The games from number `first` on. No more are started once they have taken `ticks`."""
+
+    first: np.uint32
+    games: np.int32
+    ticks: np.float32
+    lanes: int = static()
+    capacity: int = static()  # the most games that a batch of this shape can hold
+
+
+class Played(NamedTuple):
+    """The last axis of each field is the game."""
+
+    score: Any
+    cause: Any  # Cause.NONE for a game that was cut off
+    ticks: Any
 
 
 class Playing(NamedTuple):
-    """Games that are played side by side, each until it has died or been cut off."""
+    """A batch under way. A lane whose game ends takes the next game that nobody has started."""
 
-    tick: Array
     env: Any
-    score: Array
-    cause: Array  # GOING until then, and Cause.NONE for a game that was cut off
+    place: Array  # of each lane's game in the batch
+    lanes: Played  # each lane's game so far
+    ended: Played  # by place in the batch
+    started: Array  # the number of games
+    spent: Array  # the ticks of the games that have ended
+    going: Array
 
 
 def evaluation_rng(seed: Array | int, occasion: Array | int, gravity: Array | int) -> Rng:
@@ -50,69 +79,147 @@ def start_games(env: VecEnv, rng: Rng, numbers: Array) -> Any:
 def play_tick(
     env: VecEnv, policy: Policy, rng: Rng, numbers: Array, state: Any, tick: Array
 ) -> tuple[Any, Step, Array]:
-    """A game's draws depend on its number alone, not on which others are played beside it."""
+    """`tick` counts from the start of each game."""
     action = compute_once(policy(env.observe(state)))
     now = compute_once(rng.at(Purpose.EVALUATION).at(tick))
     return *env.step(state, action, now.for_games(numbers)), action
 
 
-def begin(env: VecEnv, rng: Rng, numbers: Array) -> Playing:
-    score, cause = jnp.zeros(numbers.shape, env.score_dtype), jnp.full(numbers.shape, GOING, jnp.int32)
-    return Playing(jnp.int32(0), start_games(env, rng, numbers), score, cause)
+def _unplayed(env: VecEnv, games: int) -> Played:
+    zeros = jnp.zeros(games, jnp.int32)
+    return Played(zeros.astype(env.score_dtype), zeros + NOT_COUNTED, zeros)
 
 
-def play_on(env: VecEnv, policy: Policy, rng: Rng, numbers: Array, playing: Playing, ticks: Array) -> Playing:
-    """Play about `ticks` more ticks, or until all the games are over."""
-
-    def tick(_: Array, now: Playing) -> Playing:
-        state, step, _ = play_tick(env, policy, rng, numbers, now.env, now.tick)
-        going = now.cause == GOING
-        cause = jnp.where(going & (step.terminated | step.truncated), step.cause.astype(jnp.int32), now.cause)
-        return Playing(now.tick + 1, state, jnp.where(going, step.score, now.score), cause)
-
-    return jax.lax.while_loop(
-        lambda now: (now.cause == GOING).any() & (now.tick - playing.tick < ticks),
-        lambda now: jax.lax.fori_loop(0, MIN_SPACING, tick, now),
-        playing,
-    )
+def begin(env: VecEnv, rng: Rng, batch: Batch) -> Playing:
+    place = jnp.arange(batch.lanes, dtype=jnp.int32)
+    lanes = _unplayed(env, batch.lanes)._replace(cause=jnp.where(place < batch.games, NOT_COUNTED, jnp.int32(0)))
+    state = start_games(env, rng, batch.first + place.astype(jnp.uint32))
+    started = jnp.minimum(batch.lanes, batch.games)
+    return Playing(state, place, lanes, _unplayed(env, batch.capacity), started, jnp.float32(0), jnp.bool(True))
 
 
-compiled_rng, compiled_start, _compiled_play_on = jax.jit(evaluation_rng), bounded_jit(begin), bounded_jit(play_on)
+def _refill(env: VecEnv, rng: Rng, batch: Batch, now: Playing) -> Playing:
+    over = now.lanes.cause != NOT_COUNTED
+    nowhere = batch.capacity
+    storing = over & (now.place < batch.games)
+    places = jnp.where(storing, now.place, nowhere)
+    ended = jax.tree.map(lambda stored, field: stored.at[places].set(field, mode="drop"), now.ended, now.lanes)
+    ticks = now.lanes.ticks.astype(jnp.float32)
+    spent = now.spent + jnp.where(storing, ticks, 0).sum()
+
+    following = now.started + jnp.cumsum(over, dtype=jnp.int32) - 1
+    in_time = spent + jnp.where(over, 0, ticks).sum() < batch.ticks
+    refilled = over & (following < batch.games) & (in_time | (following < FEWEST_GAMES))
+    place = jnp.where(refilled, following, jnp.where(over, nowhere, now.place))
+    fresh = start_games(env, rng, batch.first + place.astype(jnp.uint32)), _unplayed(env, batch.lanes)
+    state, lanes = where_games(refilled, fresh, (now.env, now.lanes))
+    started = now.started + refilled.sum(dtype=jnp.int32)
+    return Playing(state, place, lanes, ended, started, spent, (refilled | ~over).any())
 
 
-def share_played(score: np.ndarray, cause: np.ndarray, max_trees: Any) -> np.ndarray:
-    """How much of each game is played, at least."""
-    return np.where(cause == GOING, np.clip(score / max_trees, 0, 1), 1)
+def play_on(env: VecEnv, policy: Policy, rng: Rng, batch: Batch, playing: Playing, ticks: Array) -> Playing:
+    """Play about `ticks` more ticks, or until the batch is over."""
+
+    def play_a_while(carry: tuple[Array, Playing]) -> tuple[Array, Playing]:
+        done, now = carry
+        numbers = batch.first + now.place.astype(jnp.uint32)
+
+        def tick(_: Array, games: tuple[Any, Played]) -> tuple[Any, Played]:
+            state, lanes = games
+            state, step, _ = play_tick(env, policy, rng, numbers, state, lanes.ticks)
+            going = lanes.cause == NOT_COUNTED
+            cause = jnp.where(going & (step.terminated | step.truncated), step.cause.astype(jnp.int32), lanes.cause)
+            return state, Played(jnp.where(going, step.score, lanes.score), cause, lanes.ticks + going)
+
+        state, lanes = jax.lax.fori_loop(0, MIN_SPACING, tick, (now.env, now.lanes))
+        return done + MIN_SPACING, _refill(env, rng, batch, now._replace(env=state, lanes=lanes))
+
+    def unfinished(carry: tuple[Array, Playing]) -> Array:
+        return any_run(carry[1].going) & (carry[0] < ticks)
+
+    return jax.lax.while_loop(unfinished, play_a_while, (jnp.int32(0), playing))[1]
+
+
+compiled_rng = jax.jit(evaluation_rng)
+_compiled_start, _compiled_begin, _compiled_play_on = map(bounded_jit, (start_games, begin, play_on))
+
+
+def first_chunk() -> ChunkSize:
+    return ChunkSize(_FIRST_TICKS, most=2**30)
+
+
+def play_batches(
+    begin_batch: Callable[[Batch], Playing],
+    continue_batch: Callable[[Batch, Playing, int], Playing],
+    chunk: ChunkSize,
+    *,
+    runs: int,
+    lanes: int,
+    games: int,
+    most_ticks: float = np.inf,
+) -> Generator[float, None, tuple[np.ndarray, np.ndarray]]:
+    """Drive compiled forms of `begin` and `play_on`, which may add leading axes for `runs` and their gravities.
+
+    It yields the share that is done after each compiled call, and returns the games' scores and causes of death.
+    A game counts if those before it took under `most_ticks` in all.
+    """
+    capacity = max(lanes, min(_BATCH_GAMES, _MOST_STORED_GAMES // runs))
+    scores, causes, spent = [], [], np.zeros((), np.int64)
+    for first in range(0, games, capacity):
+        size = min(capacity, games - first)
+        # The device adds up ticks in float32, so it is told to play a little further than can count.
+        ticks_left = np.float32(1.01 * (most_ticks - spent.min()))
+        batch = Batch(np.uint32(first), np.int32(size), ticks_left, lanes, capacity)
+        playing, going = begin_batch(batch), True
+        while going:
+            with chunk.timed():
+                playing = continue_batch(batch, playing, chunk.size)
+                going = bool(np.asarray(playing.going).any())
+            if going:
+                chunk.adjust()
+                by_games = (first + np.maximum(np.asarray(playing.started) - lanes, 0)) / games
+                by_ticks = (spent + np.asarray(playing.spent)) / most_ticks
+                yield float(np.maximum(by_games, by_ticks).clip(max=1).mean())
+        score, cause, ticks = (np.asarray(field)[..., :size] for field in playing.ended)
+        spent_before = spent[..., None] + ticks.cumsum(axis=-1, dtype=np.int64) - ticks
+        counted = (spent_before < most_ticks) | (np.arange(first, first + size) < FEWEST_GAMES)
+        scores.append(score)
+        causes.append(np.where(counted, cause, NOT_COUNTED))
+        spent = spent + ticks.sum(axis=-1, dtype=np.int64)
+        if spent.min() >= most_ticks and first + size >= FEWEST_GAMES:
+            break
+        yield (first + size) / games
+    return np.concatenate(scores, axis=-1), np.concatenate(causes, axis=-1)
 
 
 def count(score: np.ndarray, cause: np.ndarray) -> np.ndarray:
     """The `COUNTS` of the games on the last axis."""
-    score = score.astype(np.float64)
-    columns = [np.ones_like(score), score, score**2, score * (cause > 0), *(cause == kind for kind in Cause if kind)]
+    counted = cause != NOT_COUNTED
+    trees = np.where(counted, score, 0).astype(np.float64)
+    columns = [counted, trees, trees**2, trees * (cause > 0), *(cause == kind for kind in Cause if kind)]
     return np.stack([column.sum(axis=-1) for column in columns], axis=-1)
 
 
 def play_games(
-    env: VecEnv, policy: Policy, rng: Rng, games: int, progress: Callable[[float], Any] = lambda games: None
+    env: VecEnv, policy: Policy, rng: Rng, games: int, progress: Callable[[float], object] = lambda games: None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The scores and causes of death of games 0 to `games` − 1. `progress` is told of each further share of a game."""
-    lanes, played, chunk = evaluation_lanes(1, games), [], ChunkSize(FIRST_TICKS, most=2**30)
-    cap = getattr(getattr(getattr(env, "env", env), "rules", None), "max_trees", np.inf)
-    for first in range(0, games, lanes):
-        numbers, told = np.arange(first, first + lanes, dtype=np.uint32), 0.0
-        playing, going = compiled_start(env, rng, numbers), True
-        while going:
-            with chunk.timed():
-                playing = _compiled_play_on(env, policy, rng, numbers, playing, np.int32(chunk.size))
-                score, cause = (np.asarray(field)[: games - first] for field in (playing.score, playing.cause))
-            if going := (cause == GOING).any():
-                chunk.adjust()
-            share = float(share_played(score, cause, np.asarray(cap)).sum())
-            progress(share - told)
-            told = share
-        played.append((score, cause))
-    score, cause = (np.concatenate(field) for field in zip(*played, strict=True))
-    return score, cause
+    """The scores and causes of death of games 0 to `games` − 1. `progress` is told how many more have been played."""
+    steps = play_batches(
+        lambda batch: _compiled_begin(env, rng, batch),
+        lambda batch, playing, ticks: _compiled_play_on(env, policy, rng, batch, playing, np.int32(ticks)),
+        first_chunk(),
+        runs=1,
+        lanes=evaluation_lanes(1, games),
+        games=games,
+    )
+    told = 0
+    while True:
+        try:
+            done = round(next(steps) * games)
+        except StopIteration as finished:
+            return finished.value
+        progress(done - told)
+        told = done
 
 
 @bounded_jit
@@ -127,7 +234,7 @@ def _play_chunk(env: VecEnv, policy: Policy, rng: Rng, number: Array, state: Any
 def play_one(env: VecEnv, policy: Policy, rng: Rng, number: int) -> tuple[np.ndarray, np.ndarray, int]:
     """Game `number` of `play_games`: its observations with the final one, its actions, and its cause of death."""
     numbers, seen, actions = np.array([number], np.uint32), list[np.ndarray](), list[np.ndarray]()
-    state = compiled_start(env, rng, numbers).env
+    state = _compiled_start(env, rng, numbers)
     with progress_bar("playing", "ticks") as bar:
         while True:
             state, played = _play_chunk(env, policy, rng, numbers, state, np.int32(len(seen) * _CHUNK_TICKS))

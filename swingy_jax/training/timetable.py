@@ -3,11 +3,11 @@
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from swingy_jax.compiler.xla import BLOCK
+from swingy_jax.compiler.xla import BLOCK, on_cpu
 
 MAX_BATCH = 2**24
 FLUSH_ROUNDS = 2**16
@@ -19,10 +19,10 @@ _BRIEF_ROUNDS, _BRIEF_GAMES, _BRIEF_TREES = 2 * 10**6, 300, 10**4
 class Stretches(NamedTuple):
     """Consecutive numbers of rounds, none of which crosses from one of the curve's points to the next."""
 
-    rounds: Any
-    point: Any  # one past the last for the run's last round, in which games that are in play count as cut off
-    flush: Any  # whether it ends where a stretch does in any chunks
-    probe: Any  # whether the weights are measured at its end
+    rounds: np.ndarray
+    point: np.ndarray  # one past the last for the run's last round, in which games that are in play count as cut off
+    flush: np.ndarray  # whether it ends where a stretch does in any chunks
+    probe: np.ndarray  # whether the weights are measured at its end
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Timetable:
     curve_points: int
     eval_games: int
     eval_max_trees: int
+    eval_ticks: int | None = None
     evaluations: int = 0
     snapshots: tuple[float, ...] = ()  # rising shares of the budget
     even_points: bool = False  # as in format 1; else point k of n ends at (k / n)², which shows the start in detail
@@ -49,7 +50,15 @@ class Timetable:
     def brief(self) -> bool:
         """Whether a run takes about as long as compiling does, or less."""
         short = self.budget <= (_BRIEF_GAMES if self.games else _BRIEF_ROUNDS // self.round_ticks)
-        return short and self.eval_games * self.eval_max_trees * (self.evaluations + 1) <= _BRIEF_TREES
+        return short and (on_cpu() or not self.long_evaluation)  # a CPU gives a long evaluation no spare lanes
+
+    @property
+    def long_evaluation(self) -> bool:
+        return self.eval_games * self.eval_max_trees * (self.evaluations + 1) > _BRIEF_TREES
+
+    def ticks_to_evaluate(self, games: int) -> float:
+        """The bound on an evaluation's ticks at each gravity, in proportion to its `games`."""
+        return math.inf if self.eval_ticks is None else self.eval_ticks * games / self.eval_games
 
     @property
     def _grain(self) -> int:
