@@ -27,6 +27,7 @@ PlayerSource = RunSource | PolicyFunction | Any  # or an object with the course'
 Gravities = int | Sequence[int] | None
 # Training's own evaluations use occasions from 0 up, so these games are new to whoever chose a seed by them.
 _OCCASION = 2**31
+MAX_GAMES = 10**7
 PYTHON_GAMES = 100
 """Plain Python is a hundred times slower than a compiled policy, so by default it plays fewer games."""
 PYTHON_NOTE = (

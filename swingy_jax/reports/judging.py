@@ -12,7 +12,16 @@ from swingy_jax.core.errors import SwingyError, whole_number
 from swingy_jax.core.waiting import progress_bar, showing_progress
 from swingy_jax.envs.finite.vec_env import FiniteEnv
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.evaluation.players import PYTHON_GAMES, PYTHON_NOTE, Gravities, Player, PlayerSource, is_run, players
+from swingy_jax.evaluation.players import (
+    MAX_GAMES,
+    PYTHON_GAMES,
+    PYTHON_NOTE,
+    Gravities,
+    Player,
+    PlayerSource,
+    is_run,
+    players,
+)
 from swingy_jax.reports.evaluation import Evaluation, Result, exact_figures, sampled_returns, sampled_trees
 from swingy_jax.solver import exact_score, quick_best_score
 from swingy_jax.solver.finite import exact_return
@@ -20,7 +29,7 @@ from swingy_jax.studies.run import load_run
 
 DEFAULT_GAMES, DEFAULT_PIXEL_GAMES, DEFAULT_MAX_TREES = 2048, 256, 1000
 FEWEST_GAMES_A_SEED, FEWEST_PYTHON_GAMES_A_SEED = 64, 16
-MAX_GAMES, MAX_TREES = 10**7, 10**7
+MAX_TREES = 10**7
 
 
 def _exactly(player: Player, gravity: int) -> float:

@@ -12,7 +12,7 @@ from swingy_jax.core.files import claim_folder
 from swingy_jax.core.waiting import showing_progress
 from swingy_jax.plots.curve_figures import plot
 from swingy_jax.plots.drawing import saved
-from swingy_jax.reports.destination import RECORD, ReportFolder
+from swingy_jax.reports.destination import ReportFolder
 from swingy_jax.reports.page import build_report
 from swingy_jax.studies.run import RunSource, StoredRun, is_optimal, load_run
 
@@ -40,9 +40,7 @@ def _default_place(runs: Sequence[StoredRun], names: Sequence[str]) -> ReportFol
     if len(runs) > 1 or not (home := runs[0].path):
         return ReportFolder.at(claim_folder(Path("reports"), "report"))
     place = ReportFolder.at(home / "report")
-    # A run folder of format 1 may hold a report with no record of its files.
-    unrecorded = place.page.is_file() and not (place.folder / RECORD).exists()
-    return place if unrecorded or not place.in_the_way(names) else ReportFolder.at(claim_folder(home, "report"))
+    return ReportFolder.at(claim_folder(home, "report")) if place.in_the_way(names) else place
 
 
 def report(
