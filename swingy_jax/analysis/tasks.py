@@ -2,13 +2,17 @@
 
 import dataclasses
 import functools
+import itertools
 import json
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from swingy_jax.analysis import aggregates
+from swingy_jax.analysis.statistics import Estimate
 from swingy_jax.config.settings import Settings
 from swingy_jax.config.study import Variant
 from swingy_jax.config.suites import TASK, shapes_the_task
@@ -21,6 +25,7 @@ from swingy_jax.solver.best_return import best_return
 from swingy_jax.studies.variant_results import Results
 
 _SOLVES_AT_ONCE = 2  # each takes a core, and a few hundred megabytes
+_MOST_COMPARED = 8
 _SEPARATOR = ", "
 
 
@@ -30,6 +35,7 @@ class Task:
 
     identity: str
     name: str = dataclasses.field(compare=False)
+    in_suite: bool
     settings: Settings = dataclasses.field(compare=False, repr=False)
 
     @classmethod
@@ -44,7 +50,8 @@ class Task:
         else:
             name = " ".join([rules["env"], *(f"{key}={value}" for key, value in rules.items() if key != "env")])
         # Two worlds of a user's own may have one name.
-        return cls(json.dumps([in_suite, rules, variant.signature.get("env")], sort_keys=True), name, settings)
+        identity = json.dumps([in_suite, rules, variant.signature.get("env")], sort_keys=True)
+        return cls(identity, name, bool(in_suite), settings)
 
     def solve(self) -> float:
         """The best trees per death, or in a finite world the best mean return."""
@@ -91,9 +98,8 @@ class Scoreboard:
         task_of = {name: Task.of(results.variant) for name, results in variants.items()}
         tasks = list(dict.fromkeys(task_of.values()))
         for learners in (_learners_by_name(task_of), _learners_by_settings(variants)):
-            if learners and all(
-                len(names) == len({task_of[name] for name in names}) == len(tasks) for names in learners.values()
-            ):
+            played = [Counter(task_of[name] for name in names) for names in learners.values()]
+            if played and all(counts == Counter(tasks) for counts in played):
                 break
         else:
             raise SwingyError("scores need each learner once on every task, as suite= or a grid of rules gives")
@@ -105,6 +111,10 @@ class Scoreboard:
             results[learner or study_name] = [by_task[task] for task in tasks]
         return cls(tasks, results)
 
+    @property
+    def is_suite(self) -> bool:
+        return all(task.in_suite for task in self.tasks)
+
     @functools.cached_property
     def optima(self) -> list[float]:
         return optima_of(self.tasks)
@@ -112,14 +122,31 @@ class Scoreboard:
     @functools.cached_property
     def scores(self) -> dict[str, np.ndarray]:
         """For each learner, [seeds, tasks]: the final greedy policy's share of the optimum."""
-        return {
-            learner: np.column_stack(
-                [
-                    share_of_optimum(final_figures(results), best)
-                    for results, best in zip(on_tasks, self.optima, strict=True)
-                ]
+        scores = {}
+        for learner, on_tasks in self.results.items():
+            pairs = zip(on_tasks, self.optima, strict=True)
+            scores[learner] = np.column_stack(
+                [share_of_optimum(final_figures(results), best) for results, best in pairs]
             )
-            for learner, on_tasks in self.results.items()
+        return scores
+
+    @functools.cached_property
+    def interquartile_means(self) -> dict[str, Estimate]:
+        """From the highest to the lowest."""
+        means = {learner: aggregates.interquartile_mean(scores) for learner, scores in self.scores.items()}
+        return dict(sorted(means.items(), key=lambda item: -item[1].value))
+
+    @property
+    def leaders(self) -> list[str]:
+        """As many of the best as a figure can hold."""
+        return list(self.interquartile_means)[:_MOST_COMPARED]
+
+    @functools.cached_property
+    def chances(self) -> dict[tuple[str, str], Estimate]:
+        """For each two of the leaders, the chance that a seed of the higher beats a seed of the lower."""
+        return {
+            (higher, lower): aggregates.chance_of_improvement(self.scores[higher], self.scores[lower])
+            for higher, lower in itertools.combinations(self.leaders, 2)
         }
 
 
