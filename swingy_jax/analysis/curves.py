@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swingy_jax.analysis.entries import Entry, take
-from swingy_jax.analysis.median import MANY_DEATHS, median_trees_per_death
+from swingy_jax.analysis.rare_deaths import MANY_DEATHS, median_trees_per_death
 from swingy_jax.analysis.statistics import band
 from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.envs.swingy.rules import MIN_SPACING

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swingy_jax.analysis.median import centres_of_counts, median_trees_per_death, own_figures
+from swingy_jax.analysis.rare_deaths import centres_of_counts, median_trees_per_death, own_figures
 from swingy_jax.analysis.statistics import Estimate, centres, mean_of, median_of
 from swingy_jax.config.settings import Settings
 from swingy_jax.studies.run import StoredRun

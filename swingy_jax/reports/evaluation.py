@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from swingy_jax.analysis.entries import DIVERGED_DEATHS
-from swingy_jax.analysis.median import median_trees_per_death
+from swingy_jax.analysis.rare_deaths import median_trees_per_death
 from swingy_jax.analysis.statistics import ENOUGH_SEEDS, Estimate, mean_of, median_of, trees_per_death
 from swingy_jax.analysis.tables import Table, as_html, as_text, number, with_interval
 from swingy_jax.envs.swingy.rules import Cause

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from swingy_jax.analysis.median import centres_of_counts, median_trees_per_death
+from swingy_jax.analysis.rare_deaths import centres_of_counts, median_trees_per_death
 from swingy_jax.analysis.statistics import (
     band,
     centres,
