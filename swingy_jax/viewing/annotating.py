@@ -34,10 +34,15 @@ def optimum_under(rules: Rules, gravity: int) -> Optimum:
 def mark(tracks: Iterable[Track], optimum: Optimum) -> Iterator[Marked]:
     """Looking values up costs the same for few states as for many, so games are priced in batches."""
     for batch in _batches(tracks):
-        seen = [np.stack(np.broadcast_arrays(*observe(optimum.problem.rules, games_of(own))), -1) for own in batch]
-        values = optimum.action_values(np.concatenate(seen))
-        for track, own in zip(batch, np.split(values, np.cumsum([len(rows) for rows in seen])), strict=False):
-            yield _marked(track, own, stake(optimum))
+        seen = [_observations(track, optimum.problem.rules) for track in batch]
+        ends = np.cumsum([len(rows) for rows in seen])
+        values_by_game = np.split(optimum.action_values(np.concatenate(seen)), ends[:-1])
+        for track, action_values in zip(batch, values_by_game, strict=True):
+            yield _marked(track, action_values, stake(optimum))
+
+
+def _observations(track: Track, rules: Rules) -> np.ndarray:
+    return np.stack(np.broadcast_arrays(*observe(rules, games_of(track))), axis=-1)
 
 
 def _batches(tracks: Iterable[Track]) -> Iterator[list[Track]]:
@@ -89,6 +94,6 @@ def _check_jumps(track: Track, jump_mean: float) -> None:
 def with_marks(recording: Recording, rules: RulesSource = None) -> Recording:
     """The recording, with a review of its first monkey."""
     lead, *ghosts = recording.tracks
-    own = rules_of(lead, rules)
-    (marked,) = mark([dataclasses.replace(lead, jump_mean=own.jump_mean)], optimum_under(own, lead.gravity))
+    rules = rules_of(lead, rules)
+    (marked,) = mark([dataclasses.replace(lead, jump_mean=rules.jump_mean)], optimum_under(rules, lead.gravity))
     return Recording([marked.track, *ghosts])

@@ -27,5 +27,5 @@ def scene_of(game: PythonGame, label: str = "", share: float = 1) -> Scene:
     film = Film(recording_of(game, label, _TICKS_ON_SCREEN))
     scene = film.scene(film.ticks - 1 + share)
     # The scenery scrolls with time, which the short film has lost count of.
-    ticks = game.ticks - (1 - share) * bool(game.ticks)
+    ticks = max(game.ticks - 1 + share, 0)
     return scene._replace(time=ticks, monkeys=[scene.monkeys[0]._replace(score=game.game.score)])

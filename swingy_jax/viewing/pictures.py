@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
@@ -15,7 +15,7 @@ from swingy_jax.core.waiting import showing_progress
 from swingy_jax.envs.finite.mdp import MDP
 from swingy_jax.envs.finite.vec_env import FiniteEnv
 from swingy_jax.evaluation.exact_values import discount_of, follows
-from swingy_jax.evaluation.players import Player
+from swingy_jax.evaluation.players import Player, PlayerSource
 from swingy_jax.plots import result_figures
 from swingy_jax.plots.finite_value_map import draw_finite_values
 from swingy_jax.plots.grid_map import grid_map, has_grid
@@ -31,6 +31,13 @@ from swingy_jax.viewing.recordings import PICTURE, check_redrawable, write
 _GIF_TICKS = 200
 
 
+class _Aim(NamedTuple):
+    """The values that a player is trying to learn."""
+
+    gamma: float | None
+    follows: bool  # whether they are those of a policy that it follows, and not the optimum's
+
+
 class PicturePath(Path):
     """A path that a notebook shows as the picture in it."""
 
@@ -39,7 +46,7 @@ class PicturePath(Path):
 
 
 def policy_map(
-    source: Any,
+    source: PlayerSource,
     out: str | os.PathLike[str] = "map.png",
     *,
     values: bool = False,
@@ -74,8 +81,7 @@ def policy_map(
     return path
 
 
-def _aim(player: Player, run: StoredRun | None, gamma: float | None) -> tuple[Any, bool]:
-    """The discount of the values that a player aims at, and whether they are those of a policy that it follows."""
+def _aim(player: Player, run: StoredRun | None, gamma: float | None) -> _Aim:
     policy, variant = player.function, run.variant(player.name) if run else None
     if gamma is not None:
         gamma = checked_number("gamma", gamma, 0, 1)
@@ -85,10 +91,10 @@ def _aim(player: Player, run: StoredRun | None, gamma: float | None) -> tuple[An
         gamma = policy.optima[0].problem.gamma
     elif isinstance(policy, Policy):
         raise SwingyError("give the gamma that these values were learned with, or the run in place of its policy")
-    return gamma, bool(variant and follows(variant))
+    return _Aim(gamma, bool(variant and follows(variant)))
 
 
-def _finite_map(player: Player, mdp: MDP, aim: tuple[Any, bool] | None) -> Figure:
+def _finite_map(player: Player, mdp: MDP, aim: _Aim | None) -> Figure:
     if aim:
         return draw_finite_values(player.function, player.name, mdp, *aim)
     if not mdp.grid:

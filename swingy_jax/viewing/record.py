@@ -1,9 +1,8 @@
 """`record`: choosing a game of a player's, and writing down each tick of it."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from swingy_jax.config.study import MAX_SEED
 from swingy_jax.core.errors import SwingyError, unknown, whole_number
 from swingy_jax.core.waiting import progress_bar, showing_progress
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.evaluation.players import Gravities, Player, is_run, players
+from swingy_jax.evaluation.players import Gravities, Player, PlayerSource, is_run, players
 from swingy_jax.policies.kinds import Policy
 from swingy_jax.reports.judging import MAX_GAMES
 from swingy_jax.studies.run import OPTIMAL, StoredRun, is_optimal, load_run
@@ -25,12 +24,14 @@ DEFAULT_MAX_TREES, MOST_MONKEYS, MOST_RECORDED_TREES = 100, 64, 500_000
 _MOST_STAGES, _CHUNK_TICKS = 6, 1024
 
 
-def run_of(source: Any) -> StoredRun | None:
+def run_of(source: PlayerSource) -> StoredRun | None:
     """The run that `source` is or names. None for any other player."""
     return load_run(source) if is_run(source) else None
 
 
-def first_player(source: Any, seed: int | None, variant: str | None, gravity: Gravities, rules: RulesSource) -> Player:
+def first_player(
+    source: PlayerSource, seed: int | None, variant: str | None, gravity: Gravities, rules: RulesSource
+) -> Player:
     """Of a run, by default the first variant's first seed."""
     if run := run_of(source):
         source, variant = run, run.variants[0] if variant is None else variant
@@ -38,7 +39,7 @@ def first_player(source: Any, seed: int | None, variant: str | None, gravity: Gr
 
 
 def lowest_gravity_player(
-    source: Any, seed: int | None, variant: str | None, gravity: int | None, rules: RulesSource
+    source: PlayerSource, seed: int | None, variant: str | None, gravity: int | None, rules: RulesSource
 ) -> Player:
     """`first_player`, under rules of one gravity."""
     if is_optimal(source) and gravity is None:
@@ -68,7 +69,7 @@ def _values(policy: Policy, observations: np.ndarray) -> np.ndarray | None:
     return np.concatenate(batches)[: len(observations)]
 
 
-def _label(player: Player) -> str:
+def label_of(player: Player) -> str:
     return player.name if player.seed is None else f"{player.name}, seed {player.seed}"
 
 
@@ -82,13 +83,13 @@ def _stages(run: StoredRun, lead: Player) -> Iterator[tuple[str, Player]]:
         yield f"after {100 * share:.3g}% of training", lead._replace(function=policy)
 
 
-def _ghosts(kind: Any, run: StoredRun | None, lead: Player) -> Iterator[tuple[str, Player]]:
+def _ghosts(kind: PlayerSource, run: StoredRun | None, lead: Player) -> Iterator[tuple[str, Player]]:
     """Other players, under the leader's rules. `kind` is one of `GHOSTS`, or any player."""
     if not isinstance(kind, str) or kind not in GHOSTS or is_optimal(kind):
         if isinstance(kind, str) and not is_optimal(kind) and not Path(kind).exists():
             raise SwingyError(unknown("ghost", kind, GHOSTS) + " (or give a run folder)")
         other = first_player(kind, None, None, None, lead.rules)
-        yield _label(other), other.on_swingy("replayed")
+        yield label_of(other), other.on_swingy("replayed")
     elif run is None:
         raise SwingyError(f"only a run has {kind} to show as ghosts")
     elif kind == "stages":
@@ -98,24 +99,25 @@ def _ghosts(kind: Any, run: StoredRun | None, lead: Player) -> Iterator[tuple[st
             sound = run.results(name).sound().seed.tolist()
             if run.variant(name).settings.on_swingy and lead.seed in sound:
                 team = players(run, lead.seed if kind == "variants" else None, name, None, lead.rules, all_seeds=True)
-                yield from ((_label(other), other) for other in team if other[:2] != lead[:2])
+                yield from ((label_of(other), other) for other in team if label_of(other) != label_of(lead))
 
 
 def _pick(lead: Player, pick: str, games: int, max_trees: int, game_seed: int) -> int:
     with progress_bar("choosing a game", "games", total=games) as bar:
         scores, causes = lead.play(lead.rules.gravities[0], games, max_trees, game_seed, bar.update)
-    return int(np.lexsort((causes == 0, scores))[{"best": -1, "median": games // 2, "worst": 0}[pick]])
+    worst_first = np.lexsort((causes == 0, scores))  # at the same score, a death is worse than being cut off
+    return int(worst_first[{"best": -1, "median": games // 2, "worst": 0}[pick]])
 
 
 def record(
-    source: Any,
+    source: PlayerSource,
     *,
     pick: str | None = None,
     game: int | None = None,
     gravity: int | None = None,
     seed: int | None = None,
     variant: str | None = None,
-    ghosts: Any = (),
+    ghosts: PlayerSource | Iterable[PlayerSource] = (),
     games: int = 64,
     max_trees: int = DEFAULT_MAX_TREES,
     game_seed: int = 0,
@@ -129,17 +131,21 @@ def record(
     course with the same draws. Each is another player, or one of "seeds", "variants" and "stages" for the run's
     own. At most 64 monkeys are shown.
     """
-    if pick is not None and (pick not in PICKS or game is not None):
-        raise SwingyError("give pick or game, not both" if pick in PICKS else unknown("pick", pick, PICKS))
+    if pick is not None and pick not in PICKS:
+        raise SwingyError(unknown("pick", pick, PICKS))
+    if pick is not None and game is not None:
+        raise SwingyError("give pick or game, not both")
     number = None if game is None else whole_number("game", game, 0, MAX_GAMES - 1)
-    games, game_seed = (whole_number("games", games, 1, MAX_GAMES), whole_number("game_seed", game_seed, 0, MAX_SEED))
+    games = whole_number("games", games, 1, MAX_GAMES)
+    game_seed = whole_number("game_seed", game_seed, 0, MAX_SEED)
     max_trees = whole_number("max_trees", max_trees, 1, MOST_RECORDED_TREES)
     with showing_progress(progress):
         run = run_of(source)
         lead = lowest_gravity_player(run or source, seed, variant, gravity, rules).on_swingy("replayed")
-        kinds = () if ghosts is None else ghosts if isinstance(ghosts, list | tuple | set | Iterator) else [ghosts]
-        others = itertools.chain.from_iterable(_ghosts(kind, run, lead) for kind in kinds)
-        cast = [(_label(lead), lead), *itertools.islice(others, MOST_MONKEYS - 1)]
+        if not isinstance(ghosts, list | tuple | set | Iterator):
+            ghosts = [] if ghosts is None else [ghosts]
+        others = itertools.chain.from_iterable(_ghosts(kind, run, lead) for kind in ghosts)
+        cast = [(label_of(lead), lead), *itertools.islice(others, MOST_MONKEYS - 1)]
         number = _pick(lead, pick or "median", games, max_trees, game_seed) if number is None else number
         # Every monkey gets the leader's games.
         course = lead.rules.gravities[0], max_trees, game_seed, number
