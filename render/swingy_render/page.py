@@ -75,7 +75,7 @@ def _row(film: Film, tick: int) -> list[str]:
 def embedded(recording: Tracks, ticks: int = DEFAULT_TICKS) -> str:
     """An <iframe> that holds the page, for a notebook or another page. It shows at most `ticks` ticks.
 
-    Of a longer game it shows the end if the monkey died, and otherwise the start.
+    Of a longer game it shows the end if the monkey died, and otherwise any marked mistakes, or the start.
     """
     film = Film(recording)
     whole_page = html.escape(page(film, film.excerpt(ticks), DEFAULT_OVERLAYS))

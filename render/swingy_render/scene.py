@@ -75,10 +75,14 @@ class Film:
         start = max(self.ticks + start, 0) if start < 0 else start
         return range(start, (self.ticks if ticks is None else min(start + ticks, self.ticks)) + 1)
 
-    def excerpt(self, ticks: int) -> range:
-        """Up to `ticks` ticks: those that lead up to the first monkey's death or, if it lived, the first ones."""
+    def excerpt(self, ticks: int) -> Sequence[int]:
+        """Up to `ticks` ticks: those that lead up to the first monkey's death, or else its mistakes, or the start."""
         lead = self.tracks[0]
-        return self.stretch(max(lead.ticks - ticks, 0) if lead.cause else 0, ticks)
+        if lead.cause:
+            return self.stretch(max(lead.ticks - ticks, 0), ticks)
+        if lead.ticks > ticks and len(self.marked):
+            return self.highlights(0, ticks)
+        return self.stretch(0, ticks)
 
     def describe(self, shown: Sequence[int]) -> str:
         """Which part of which game these ticks are."""

@@ -15,10 +15,12 @@ def figure(value: float) -> str:
         return f"{value / 1e6:.3g} million"
     if 1e3 <= abs(value) < 1e6:
         return f"{value:,.0f}"
-    return f"{value:.2f}" if abs(value) < 1e3 else f"{value:.3g}"
+    if abs(value) < 1e3:
+        return f"{value:.3f}" if abs(value) < 10 else f"{value:.2f}"
+    return f"{value:.3g}"
 
 
 def percent(share: float) -> str:
     if 0 < share < 1e-4:
-        return "under 0.01%"
+        return "<0.01%"
     return f"{100 * share:.0f}%" if share >= 0.095 else f"{100 * share:.2g}%"

@@ -61,6 +61,7 @@ def replay(source: str, overlays: str | None, plugins: tuple[Path, ...], **value
 
 @click.command()
 @click.argument("source", metavar="RUN | RECORDING")
+@click.option("--out", type=click.Path(path_type=Path), help="Also write the review, with a replay, as an .html page.")
 @click.option("--gravity", type=WHOLE, multiple=True, help="A gravity to use; may be repeated.  [default: each]")
 @click.option("--games", type=WHOLE, help="Fresh games at each gravity.  [default: 256]")
 @_game_options
@@ -73,8 +74,12 @@ def review(source: str, as_json: bool, plugins: tuple[Path, ...], **values: Any)
     found = sj.review(source, progress=True, **with_rules(source, values))
     if as_json:
         return print_json(found.to_json())
-    choice = "" if Path(source).is_file() else " --gravity G --game N"
-    click.echo(f"{found}\n\nTo watch, change `review` in this command to `replay --review{choice}`.")
+    click.echo(f"{found}\n")
+    if values["out"]:
+        click.echo(f"Wrote {values['out']}.")
+    else:
+        choice = "" if Path(source).is_file() else " --gravity G --game N"
+        click.echo(f"To watch, add `--out review.html`, or change `review` to `replay --review{choice}`.")
 
 
 @click.command("map")

@@ -1,11 +1,11 @@
 """Kinds of situation, in a player's words, and what each of them costs."""
 
 import itertools
-from typing import Any
 
 import numpy as np
 
 from swingy_jax.envs.swingy.rules import FIRST_TRUNK_AGE, MONKEY_HEIGHT, SCORING_AGE, SCREEN_HEIGHT, Game
+from swingy_jax.reviewing.results import Situation
 
 _NEAR_AGE = 5
 _BY_THE_GAP = ("below the gap", "low in the gap", "high in the gap", "above the gap")
@@ -31,7 +31,8 @@ class SituationCosts:
     """Adds up games, as they come."""
 
     def __init__(self) -> None:
-        self.games, (self.ticks, self.wrong, self.price) = 0, np.zeros((3, len(_KINDS)))
+        self.games = 0
+        self.ticks, self.wrong, self.price = np.zeros((3, len(_KINDS)))
 
     def add(self, games: Game, gap: int, better: np.ndarray, prices: np.ndarray) -> None:
         """`games` and the `better` action have a row more than `prices`, for the end."""
@@ -40,9 +41,9 @@ class SituationCosts:
         for total, weights in ((self.ticks, None), (self.wrong, prices > 0), (self.price, prices)):
             total += np.bincount(kinds, weights, len(_KINDS))
 
-    def rows(self) -> list[dict[str, Any]]:
+    def rows(self) -> list[Situation]:
         """The situations that cost anything, the costliest first."""
-        rows = []
+        rows: list[Situation] = []
         for kind in np.argsort(-self.price, kind="stable")[: np.count_nonzero(self.price)]:
             place, motion, better = _KINDS[kind]
             rows.append(

@@ -1,5 +1,7 @@
 import dataclasses
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -128,7 +130,32 @@ def test_the_command_prints_json(capsys, monkeypatch):
     assert json.loads(capsys.readouterr().out) == sj.review(OLD_GAME).to_json()
 
 
-def test_names_stay_text_in_a_notebook():
-    named = Recording([dataclasses.replace(load(OLD_GAME).tracks[0], label="<b>")])
-    assert "<b>" in str(sj.review(named))
-    assert "<b>" not in sj.review(named)._repr_html_() + named._repr_html_()
+def test_a_reviews_page_replays_a_game_lost_by_a_mistake_and_keeps_names_as_text():
+    def careless(seen):
+        return seen[..., 5] < 120
+
+    careless.__name__ = careless.__qualname__ = "<i>careless"
+    found = sj.review(careless, "review.html", gravity=1, games=8)
+    listed = next(game for game in found.results[0]["games"] if game["verdict"] == "mistake")
+    (track,) = found.replays[0].tracks
+    assert (track.ticks, track.marks.lost_at) == (listed["ticks"], listed["lost_at"])
+    page = Path("review.html").read_text(encoding="utf-8")
+    assert "<i>" in str(found)
+    assert "<i>" not in page
+    assert "costliest situations" in page
+    assert f"lost at tick {listed['lost_at']}: mistake" in page
+    Path("review.html").write_text("mine")
+    for name, message in (("review.html", "already exists"), ("review.pdf", "must end in")):
+        with pytest.raises(sj.SwingyError, match=message):
+            sj.review(careless, name)
+
+
+def test_at_gravity_4_a_review_gives_the_true_rate_of_death_and_no_prices():
+    text = str(sj.review(fixed_rule, gravity=4, games=300))
+    trees = int(re.search(r"one death in (\d+) trees", text)[1])
+    assert trees == pytest.approx(1 + exact_score(fixed_rule, 4, sj.Rules()), rel=0.15)
+    assert "once in 3.3 billion trees" in text
+    one_game = str(sj.review(sj.record(fixed_rule, gravity=4, game=0)))
+    assert "added risk of death" in one_game
+    assert not re.search(r"e\+|price|by luck|\d,\d{3},\d{3}", text + one_game)
+    assert "No action added" in str(sj.review("optimal", gravity=4, games=2, max_trees=3))

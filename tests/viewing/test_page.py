@@ -117,7 +117,7 @@ def test_keys_and_buttons_jump_between_mistakes_and_show_their_prices(page, game
     assert "bad luck" in page["remark"].text
     assert [page.click(name) for name in ("previous", "next", "previous", "previous")] == [60, 96, 60, 10]
     action = ["swing", "jump"][game.tracks[0].column("action")[10]]
-    assert [page[name].text for name in ("action", "price", "risk")] == [action, "5.00", "25%"]
+    assert [page[name].text for name in ("action", "price", "risk")] == [action, "5.000", "25%"]
 
 
 def test_it_plays_pauses_changes_speed_and_is_dragged(page, game):
