@@ -6,8 +6,6 @@ from pathlib import Path
 
 from swingy_jax.core.stamps import is_stamped, is_users, stamping
 
-RECORD = ".swingy-report.json"
-
 
 @dataclasses.dataclass(frozen=True)
 class ReportFolder:

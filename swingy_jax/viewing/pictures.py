@@ -1,6 +1,5 @@
-"""`policy_map`, and the pictures that a new run folder gets."""
+"""`policy_map`: a picture of what a player does, or of the values that it has learned."""
 
-import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from swingy_jax.core.errors import SwingyError, checked_number
-from swingy_jax.core.files import write_bytes
 from swingy_jax.core.stamps import stamping
 from swingy_jax.core.waiting import showing_progress
 from swingy_jax.envs.finite.mdp import MDP
@@ -18,17 +16,14 @@ from swingy_jax.evaluation.exact_values import discount_of, follows
 from swingy_jax.evaluation.players import Player, PlayerSource
 from swingy_jax.plots import result_figures
 from swingy_jax.plots.finite_value_map import draw_finite_values
-from swingy_jax.plots.grid_map import grid_map, has_grid
+from swingy_jax.plots.grid_map import grid_map
 from swingy_jax.plots.policy_map import Slice, draw_map, draw_values
 from swingy_jax.policies.kinds import Policy
-from swingy_jax.reports.writing import curve_png, report
 from swingy_jax.solver.optimal import OptimalPolicy
 from swingy_jax.studies.run import StoredRun
 from swingy_jax.viewing.annotating import RulesSource
-from swingy_jax.viewing.record import lowest_gravity_player, record, run_of
-from swingy_jax.viewing.recordings import PICTURE, check_redrawable, write
-
-_GIF_TICKS = 200
+from swingy_jax.viewing.record import lowest_gravity_player, run_of
+from swingy_jax.viewing.recordings import PICTURE, check_redrawable
 
 
 class _Aim(NamedTuple):
@@ -106,24 +101,3 @@ def save_picture(draw: Callable[[], Figure], path: Path) -> None:
     picture = result_figures.png(draw)
     with stamping(path, PICTURE) as scratch:
         scratch.write_bytes(picture or b"")
-
-
-def illustrate(run: StoredRun, folder: Path, sweep: bool = False) -> None:
-    """A report for a sweep. For a single variant, its learning curve and its first seed's play."""
-    if sweep or len(run.variants) > 1:
-        report(run)
-    if len(run.variants) > 1:
-        return
-    write_bytes(folder / "curve.png", curve_png(run))
-    if not run.results().diverged.all():
-        try:
-            _show_play(run, folder)
-        except SwingyError as error:  # a student's learner may fail in a new game, and its results still stand
-            logging.getLogger("swingy_jax").warning("%s has no picture of play: %s", folder, error)
-
-
-def _show_play(run: StoredRun, folder: Path) -> None:
-    if run.variant().settings.on_swingy:
-        write(record(run, games=15, max_trees=30), folder / "policy.gif", ticks=_GIF_TICKS, replace=True)
-    elif has_grid(policy := run.policy()):
-        save_picture(lambda: grid_map(policy, run.variants[0]), folder / "map.png")

@@ -10,9 +10,8 @@ from swingy_jax.config.study import MAX_SEED
 from swingy_jax.core.errors import SwingyError, unknown, whole_number
 from swingy_jax.core.waiting import progress_bar, showing_progress
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.evaluation.players import Gravities, Player, PlayerSource, is_run, players
+from swingy_jax.evaluation.players import MAX_GAMES, Gravities, Player, PlayerSource, is_run, players
 from swingy_jax.policies.kinds import Policy
-from swingy_jax.reports.judging import MAX_GAMES
 from swingy_jax.studies.run import OPTIMAL, StoredRun, is_optimal, load_run
 from swingy_jax.viewing.annotating import RulesSource, with_marks
 from swingy_jax.viewing.recordings import track_of

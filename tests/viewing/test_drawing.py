@@ -136,7 +136,7 @@ def test_a_run_stands_even_if_its_play_cannot_be_drawn(monkeypatch, caplog):
     def fail(*_, **__):
         raise sj.SwingyError("line 7 of learner.py")
 
-    monkeypatch.setattr("swingy_jax.viewing.pictures.record", fail)
+    monkeypatch.setattr("swingy_jax.reports.illustrating.record", fail)
     run = sj.sweep("first-100", seeds=2, max_trees=50, out="one")
     assert (run.path / "curve.png").is_file()
     assert (run.path / "report").is_dir()
