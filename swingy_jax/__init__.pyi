@@ -35,6 +35,8 @@ from .reports.writing import report as report
 from .reviewing.review import review as review
 from .solver import solve as solve
 from .studies.run import load_policy as load_policy
+from .tuning.driver import tune as tune
+from .tuning.tuned import Tuned as Tuned
 from .viewing.pictures import policy_map as policy_map
 from .viewing.play import play as play
 from .viewing.record import record as record

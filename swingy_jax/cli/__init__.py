@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from swingy_jax.cli import grading, measuring, training, watching
+from swingy_jax.cli import grading, measuring, training, tuning, watching
 from swingy_jax.core import interrupts
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.waiting import showing_progress
@@ -25,7 +25,7 @@ def swingy() -> None:
     """Value-based reinforcement learning on Swingy Monkey, massively parallel in JAX."""
 
 
-for _command in (*training.COMMANDS, *measuring.COMMANDS, *watching.COMMANDS, *grading.COMMANDS):
+for _command in (*training.COMMANDS, *tuning.COMMANDS, *measuring.COMMANDS, *watching.COMMANDS, *grading.COMMANDS):
     swingy.add_command(_command)
 
 
