@@ -40,6 +40,7 @@ def timetable_of(variant: Variant) -> Timetable:
         curve_points=points,
         eval_games=s.eval_games,
         eval_max_trees=s.eval_max_trees,
+        eval_ticks=s.eval_ticks,
         evaluations=s.evaluations,
         snapshots=tuple((number + 1) / s.snapshots for number in range(s.snapshots)),
         even_points=first_format,

@@ -134,6 +134,9 @@ class Settings(BaseModel):
 
     eval_games: Whole = _setting(32, "Fresh games at each gravity that judge the result.", ge=1, le=2**20)
     eval_max_trees: Whole = _setting(50, "The score at which those are cut off.", ge=1, le=10**6)
+    eval_ticks: Whole | None = _setting(
+        None, "Past the first 32, none of those starts once they have taken this many ticks.", ge=1, le=MAX_TICKS
+    )
     evaluations: Whole = _setting(0, "Evaluations on the way, each with 256 of those games or a tenth.", ge=0, le=99)
     curve_points: Whole = _setting(200, "The most points in a learning curve.", ge=1, le=10_000)
     snapshots: Whole = _setting(0, "Policies to keep along the way, at even shares of the budget.", ge=0, le=1000)

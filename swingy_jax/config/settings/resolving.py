@@ -111,8 +111,9 @@ _DEPENDENT = {
     "features": "engineered, or observation in another environment",
     "bins": "the features' own",
     "alpha": "0.1 for a table or tiles, else 0.001",
-    "eval_games": "32 to 4,096, by the budget",
-    "eval_max_trees": "50 to 1,000, by the budget",
+    "eval_games": "1,536 to 4,096, by the budget; 256 for a learner in plain Python",
+    "eval_max_trees": "100 to 1,000, by the budget",
+    "eval_ticks": "none if eval_games is given; else 1e6, less for a slow learner and more for a large budget",
     "evaluations": "9 from about 25 million ticks, else 0",
 }
 
@@ -120,10 +121,6 @@ _DEPENDENT = {
 def _dependent_defaults(settings: Settings) -> dict[str, Any]:
     games = settings.games or (_PYTHON_GAMES if settings.in_python and not settings.ticks else None)
     ticks = None if games else settings.ticks or 10_000_000
-    # Each gravity's evaluation plays about a twentieth of the training's ticks, at most.
-    trees = (ticks or 500 * (games or 0)) // (20 * MIN_SPACING)
-    cap = min(max(trees // 1024, 50), 1000)
-    eval_games = min(max(trees // cap, 32), 4096)
     # A good policy's first game at gravity 4 would take all the ticks, and leave none for gravity 1.
     max_trees = DEFAULT_MAX_TREES if settings.in_python else 100 if ticks and settings.follow is not None else 100_000
     return {
@@ -132,7 +129,25 @@ def _dependent_defaults(settings: Settings) -> dict[str, Any]:
         "snapshots": _SNAPSHOTS_FOR_VALUES * bool(settings.metrics),
         "max_trees": min(max_trees, MAX_TREES_IN_PLAY // settings.parallel_games),
         "alpha": 0.1 if settings.sparse else 0.001,
+        **_evaluation_defaults(settings, ticks or 500 * (games or 0)),
+    }
+
+
+def _evaluation_defaults(settings: Settings, training_ticks: int) -> dict[str, Any]:
+    """A million ticks are enough for the best policy to die 1,500 times at gravity 1. Slow learners get fewer."""
+    if settings.in_python or settings.features == "pixels" or not settings.on_swingy:
+        fewest_ticks = 100_000
+    elif settings.model == "network":
+        fewest_ticks = 500_000
+    else:
+        fewest_ticks = 1_000_000
+    ticks = training_ticks // 20  # a long training can afford a twentieth more for each gravity
+    trees = ticks // MIN_SPACING
+    cap = min(max(trees // 1024, 100), 1000)
+    return {
+        "eval_games": 256 if settings.in_python else min(max(trees // cap, 1536), 4096),
         "eval_max_trees": cap,
-        "eval_games": eval_games,
-        "evaluations": 9 if eval_games >= 1024 else 0,
+        # Games that are asked for by number are all played. So are those of a run that was stored with no bound.
+        "eval_ticks": None if "eval_games" in settings.model_fields_set else max(ticks, fewest_ticks),
+        "evaluations": 9 if trees >= 50 * 1024 else 0,
     }
