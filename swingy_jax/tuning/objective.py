@@ -9,7 +9,7 @@ import numpy as np
 
 from swingy_jax.analysis import aggregates
 from swingy_jax.analysis.entries import Entry
-from swingy_jax.analysis.median import median_trees_per_death
+from swingy_jax.analysis.rare_deaths import median_trees_per_death
 from swingy_jax.analysis.statistics import Estimate, mean_of, median_of
 from swingy_jax.analysis.tasks import Task, final_figures, share_of_optimum
 from swingy_jax.config.settings import Settings, canonical
