@@ -63,7 +63,7 @@ class Task:
             if not isinstance(world, FiniteEnv):
                 raise SwingyError(f"the task {self.name!r} has no table to solve, so its optimum is not known")
             best = best_return(world)
-        if not best:
+        if not best or abs(best) < 1e-9:
             raise SwingyError(f"the optimum of the task {self.name!r} is 0, so a score can't be a share of it")
         return best
 

@@ -1,27 +1,35 @@
 """What a report, and the command, say about learners that played several tasks."""
 
+import base64
+import contextlib
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from html import escape
 
 import numpy as np
 
+from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.statistics import ENOUGH_SEEDS, Estimate
-from swingy_jax.analysis.tables import Table, number
-from swingy_jax.analysis.tasks import Scoreboard
+from swingy_jax.analysis.tables import Table, html, latex, number
+from swingy_jax.analysis.tasks import Scoreboard, Task
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.files import csv_text
+from swingy_jax.studies.run import StoredRun
 from swingy_jax.studies.variant_results import Results
 
 _MOST_SOLVED_UNASKED = 16
 
 
-def scoreboard_to_report(variants: Mapping[str, Results], study_name: str) -> Scoreboard | None:
+def scoreboard_of(run: StoredRun, variants: Sequence[str] = ()) -> Scoreboard:
+    return Scoreboard.of({name: run.results(name) for name in variants or run.variants}, run.study.name)
+
+
+def _worth_showing(variants: Mapping[str, Results], study_name: str) -> Scoreboard | None:
     """None unless there are several tasks, each with a known optimum, and every learner played them all."""
-    try:
+    with contextlib.suppress(SwingyError):
         board = Scoreboard.of(variants, study_name)
         if len(board.tasks) > 1 and (board.is_suite or len(board.tasks) <= _MOST_SOLVED_UNASKED) and board.optima:
             return board
-    except SwingyError:
-        pass
     return None
 
 
@@ -84,23 +92,58 @@ def cautions(board: Scoreboard) -> list[str]:
     if min(len(results.seed) for results in every) < ENOUGH_SEEDS:
         lines.append(f"There are too few seeds for intervals, which need {ENOUGH_SEEDS}.")
     if diverged:
-        lines.append(f"Runs that diverged have a share of 0. There are {diverged:,} of them.")
+        lines.append(f"A run that diverged has a share of 0: {diverged:,} here.")
     if deathless:
-        lines.append(
-            f"Runs that never died in their evaluation count as if they had died once. There are {deathless:,} of them."
-        )
+        lines.append(f"A run that never died in evaluation counts as if it had died once: {deathless:,} here.")
     if any(len(task.settings.gravities) > 1 and task.settings.on_swingy for task in board.tasks):
         lines.append("A task with several gravities is judged at its lowest.")
     return lines
 
 
-def task_parts(board: Scoreboard) -> list[Table | str]:
-    """Tables and lines of text."""
-    return [
-        overall_table(board),
-        f"That is the interquartile mean over seeds and {len(board.tasks)} tasks, with 95% stratified bootstrap intervals.",
-        "",
-        task_table(board),
-        "Those are medians over seeds of the final greedy policy's share of each task's optimum.",
-        *cautions(board),
+def _overall_note(board: Scoreboard) -> str:
+    return f"A share is the interquartile mean over seeds and {len(board.tasks)} tasks. Brackets hold 95% intervals."
+
+
+_TASK_NOTE = "On each task, a share is the median seed's final greedy figure over the exact optimum."
+
+
+def suite_parts(run: StoredRun) -> list[Table | str] | None:
+    """What is printed of a run over a suite, and None for any other."""
+    if not all(Task.of(variant).in_suite for variant in run.study.variants):
+        return None
+    board = _worth_showing({name: run.results(name) for name in run.variants}, run.study.name)
+    return board and [overall_table(board), _overall_note(board), "", task_table(board), _TASK_NOTE, *cautions(board)]
+
+
+def task_section(comparison: Comparison) -> tuple[str, dict[str, bytes]]:
+    """A report's HTML on its tasks, and the files that go with it. Both are empty if it has only one task."""
+    from swingy_jax.plots.drawing import in_every_format  # Matplotlib takes a while to import
+    from swingy_jax.plots.task_figures import plot_tasks
+
+    board = _worth_showing(
+        {entry.name: entry.everything for entry in comparison.entries}, comparison.runs[0].study.name
+    )
+    if board is None:
+        return "", {}
+    files = {f"tasks.{kind}": content for kind, content in in_every_format(plot_tasks(board)).items()}
+    files["tasks.csv"], files["tasks.tex"] = csv_text(share_rows(board)).encode(), latex(task_table(board)).encode()
+    caption = "The final greedy policies over all tasks, with 95% intervals from the stratified bootstrap."
+    if len(board.leaders) < len(board.results):
+        caption += f" Only the best {len(board.leaders)} learners are shown."
+    picture = base64.b64encode(files["tasks.png"]).decode()
+
+    def noted(table: Table, note: str) -> str:
+        return f'<div class="wide">{html(table)}</div>\n<p class="note">{escape(note)}</p>'
+
+    pieces = [
+        "<h2>Over all tasks</h2>",
+        f'<figure><img src="data:image/png;base64,{picture}" alt="{caption}">',
+        f"<figcaption>{caption}</figcaption></figure>",
+        noted(overall_table(board), " ".join([_overall_note(board), *cautions(board)])),
+        noted(task_table(board), _TASK_NOTE),
     ]
+    if len(board.leaders) > 2:
+        pieces.append(
+            noted(chance_table(board), "The chance that a seed of the row's learner beats one of the column's.")
+        )
+    return "\n".join(pieces), files
