@@ -73,6 +73,9 @@ def tune(
     request = _request(config, arguments | settings, stored)
     with showing_progress(progress):
         plan = load_plan(request.content, request.options)
+        final_seeds_before = (DEFAULT_COUNTS | stored.content)["final_seeds"] if stored and stored.winners else 0
+        if len(plan.final_seeds) < float(final_seeds_before):
+            raise SwingyError(f"final_seeds was {final_seeds_before} in {out}, and a tuning can only grow")
         if out is True:
             folder = TuningFolder(claim_folder(Path("runs"), plan.shared["name"]))
         try:
