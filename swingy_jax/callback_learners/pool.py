@@ -1,96 +1,69 @@
-"""A pool for learners in plain Python. Its workers import this module, so JAX is imported only in the parent."""
+"""A pool for learners in plain Python, which trains each seed in a worker."""
 
-import math
+import contextlib
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from swingy_jax.callback_learners.one_seed import DEFAULT_MAX_TREES, build, train_seed
-from swingy_jax.callback_learners.workers import Workers
+from swingy_jax.callback_learners import tasks
+from swingy_jax.callback_learners.evaluation_games import game_set
+from swingy_jax.callback_learners.learner_settings import check
+from swingy_jax.callback_learners.workers import Workers, run_in_worker
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.user_code import Frozen, label_of, seeded
+from swingy_jax.core.frozen import Frozen
+from swingy_jax.core.user_code import label_of
 from swingy_jax.core.waiting import progress_bar
-from swingy_jax.envs.swingy.callbacks import CallbackGame
-from swingy_jax.envs.swingy.game_rng import SeededRng
 from swingy_jax.envs.swingy.rules import Rules
-from swingy_jax.policies.python_player import PythonPlayer
-
-__all__ = ["DEFAULT_MAX_TREES", "PythonJob", "PythonPool", "check_learner", "is_python_learner", "trained"]
-_TRAINING_SHARE = 0.9  # of a seed's progress; the rest is its evaluation
+from swingy_jax.training import episodes
+from swingy_jax.training.records import Record
 
 
 class PythonJob(NamedTuple):
     variant: int
     seed: int
-    learner: Any
-    learner_settings: dict[str, Any]
+    learner: object  # a class, or an object to start from
+    learner_settings: dict[str, object]
     rules: Rules
     games: int
     curve_points: int
     eval_games: int
     eval_max_trees: int
+    eval_ticks: int | None = None
 
 
-def is_python_learner(learner: Any) -> bool:
-    return callable(getattr(learner, "action_callback", None))
+def _frozen(learner: object, settings: Mapping[str, object]) -> Frozen:
+    return Frozen((learner, dict(settings)), label_of(learner))
 
 
-def check_learner(learner: Any, learner_settings: Mapping[str, Any]) -> None:
-    """Refuse what can't be copied to a worker or built with these settings."""
-    with seeded(0):
-        PythonPlayer(build(*Frozen((learner, learner_settings), label_of(learner)).portable().copy()))
+def check_learner(learner: object, learner_settings: Mapping[str, object]) -> None:
+    """Refuse a learner that can't be built or copied, and any setting that it would not use."""
+    frozen = _frozen(learner, learner_settings)
+    run_in_worker(check, frozen, libraries=frozen.libraries, quiet=True)
 
 
-def _frozen(job: PythonJob) -> Frozen:
-    return Frozen((job.learner, job.learner_settings), label_of(job.learner))
+def _training(job: PythonJob, frozen: Frozen) -> tasks.Training:
+    return tasks.Training(frozen, job.seed, job.rules, job.games, job.curve_points)
 
 
-class _Curve:
-    """[points + 1, gravities] of ticks, games, deaths, score and trees, in lists because they are quicker to add to."""
-
-    def __init__(self, job: PythonJob) -> None:
-        self.gravities, self.games_a_point = job.rules.gravities, math.ceil(job.games / job.curve_points)
-        self.points = [[[0] * 5 for _ in self.gravities] for _ in range(job.curve_points + 1)]
-        self.games = self.best = 0
-
-    def add(self, game: CallbackGame) -> None:
-        point, score = self.points[self.games // self.games_a_point], game.game.score
-        counts = point[self.gravities.index(game.game.gravity)]
-        for column, count in enumerate((game.ticks, 1, game.cause > 0, score, score)):
-            counts[column] += count
-        self.games, self.best = self.games + 1, max(self.best, score)
-
-
-def _run(task: tuple[PythonJob, Frozen], progress: Any) -> tuple[np.ndarray, int, np.ndarray]:
-    """The curve, the best score, and [score and cause, gravities, games] of the evaluation."""
-    (job, frozen), curve = task, _Curve(task[0])
-
-    def after_game(game: CallbackGame) -> None:
-        curve.add(game)
-        progress[0] = _TRAINING_SHARE * curve.games / job.games
-        progress[1] += game.ticks
-
-    player = PythonPlayer(train_seed(frozen, job.seed, job.rules, range(job.games), after_game))
-    played = np.zeros((2, len(job.rules.gravities), job.eval_games), np.int64)
-    for place, gravity in enumerate(job.rules.gravities):
-        rules = job.rules.replace(gravities=gravity, max_trees=job.eval_max_trees)
-        for number in range(job.eval_games):
-            key = job.seed, number, gravity
-            game = CallbackGame(rules, SeededRng(*key))
-            player.play(game, (*key, 0), f"seed {job.seed}, evaluation game {number}")
-            played[:, place, number] = game.game.score, game.cause
-            progress[0] += (1 - _TRAINING_SHARE) / played[0].size
-    progress[0] = 1.0
-    return np.array(curve.points, np.float64), curve.best, played
+def _evaluation(job: PythonJob) -> tasks.Evaluation:
+    game_sets = []
+    for gravity in job.rules.gravities:
+        rng = episodes.compiled_rng(np.uint32(job.seed), np.uint32(0), np.uint32(gravity))
+        game_sets.append(game_set(job.rules.replace(gravities=gravity, max_trees=job.eval_max_trees), rng))
+    return tasks.Evaluation(game_sets, job.eval_games, job.eval_ticks, episodes.FEWEST_GAMES)
 
 
 class PythonPool:
+    evaluating = None
+
     def __init__(self, jobs: Sequence[PythonJob]) -> None:
-        self.jobs, self._finished = jobs, list[dict[str, np.ndarray]]()
-        frozen = {variant: _frozen(job) for variant, job in {job.variant: job for job in jobs}.items()}
-        tasks = [(job._replace(learner=None, learner_settings={}), frozen[job.variant]) for job in jobs]
-        self._workers = Workers(_run, tasks)
+        self.jobs, self._finished = jobs, list[Record]()
+        one_of_each = {job.variant: job for job in jobs}
+        frozen = {variant: _frozen(job.learner, job.learner_settings) for variant, job in one_of_each.items()}
+        work = [(_training(job, frozen[job.variant]), _evaluation(job)) for job in jobs]
+        libraries = sorted({name for learner in frozen.values() for name in learner.libraries})
+        self._workers = Workers(tasks.train_and_evaluate, work, libraries)
 
     @property
     def cores(self) -> int:
@@ -110,31 +83,45 @@ class PythonPool:
 
     def advance(self) -> None:
         """Let the workers play for a fraction of a second."""
-        from swingy_jax.training import episodes
+        for row, (curve, played) in self._workers.collect():
+            record = {
+                "variant": self.jobs[row].variant,
+                "seed": self.jobs[row].seed,
+                "best": float(curve.best),
+                "diverged": False,
+                "curve": np.array(curve.points, np.float64),
+                "evaluations": [[episodes.count(scores, causes) for scores, causes in played]],
+            }
+            self._finished.append({name: np.array(value) for name, value in record.items()})
 
-        for row, (curve, best, played) in self._workers.collect():
-            job, evaluations = self.jobs[row], episodes.count(*played)[None]
-            record = {"variant": job.variant, "seed": job.seed, "best": float(best), "diverged": False}
-            arrays = {name: np.array(value) for name, value in record.items()}
-            self._finished.append(arrays | {"curve": curve, "evaluations": evaluations})
-
-    def take_finished(self) -> list[dict[str, np.ndarray]]:
+    def take_finished(self) -> list[Record]:
         finished, self._finished = self._finished, []
         return finished
+
+    def under_way(self) -> list[Record]:
+        """A worker reports only when its seed is done."""
+        return []
+
+    def unfinished(self) -> list[Record]:
+        """A Python object is never stored, so a seed that was interrupted starts again."""
+        return []
 
     def close(self) -> None:
         self._workers.close()
 
 
-def trained(job: PythonJob, share: float = 1.0, curve: np.ndarray | None = None) -> Any:
-    """The job's learner after that share of its games, trained again here. It must repeat `curve`, if that is given."""
-    again = _Curve(job)
-    with progress_bar(f"training seed {job.seed} again", "games", range(round(share * job.games))) as games:
-        learner = train_seed(_frozen(job), job.seed, job.rules, games, again.add)
-    whole = len(again.points) if again.games == job.games else again.games // again.games_a_point
-    if curve is not None and not np.array_equal(np.array(again.points)[:whole], curve[:whole]):
+def trained(job: PythonJob, share: float = 1.0, curve: np.ndarray | None = None) -> object:
+    """The job's learner after that share of its games, trained again. It must repeat `curve`, if that is given."""
+    frozen, games = _frozen(job.learner, job.learner_settings), round(share * job.games)
+    workers = Workers(tasks.train_again, [(_training(job, frozen), games)], frozen.libraries)
+    with contextlib.closing(workers), progress_bar(f"training seed {job.seed} again", "games", total=games) as bar:
+        while not (results := workers.collect()):
+            bar.update(round(workers.progress[0, 0] * games) - bar.n)
+    _, (learner, again) = results[0]
+    whole_points = len(again.points) if games == job.games else games // again.games_a_point
+    if curve is not None and not np.array_equal(np.array(again.points)[:whole_points], curve[:whole_points]):
         raise SwingyError(
-            f"{label_of(job.learner)} no longer plays seed {job.seed} as it did in this run: "
+            f"{frozen.name} no longer plays seed {job.seed} as it did in this run: "
             "the class, or a global that it reads, has changed"
         )
-    return learner
+    return learner.copy()

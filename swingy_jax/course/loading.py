@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.user_code import UserCodeError, seeded
+from swingy_jax.core.seeding import seeded
+from swingy_jax.core.user_code import UserCodeError
 from swingy_jax.course import game
 from swingy_jax.course.slicing import Program, Step, steps_of
 from swingy_jax.course.sources import SUFFIXES, Statement, Unparsed, read_statements

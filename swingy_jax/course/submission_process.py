@@ -9,7 +9,7 @@ from pathlib import Path
 from swingy_jax.callback_learners.one_seed import train_seed
 from swingy_jax.callback_learners.workers import end_with
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.user_code import Frozen
+from swingy_jax.core.frozen import Frozen
 from swingy_jax.course.loading import course_modules, load_submission
 from swingy_jax.envs.swingy.callbacks import CallbackGame
 from swingy_jax.envs.swingy.rules import Rules

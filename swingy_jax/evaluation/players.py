@@ -1,5 +1,6 @@
 """Whatever users name as a player: a run, a run folder, "optimal", a policy, a course object or a callback."""
 
+import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeGuard
@@ -7,16 +8,17 @@ from typing import Any, NamedTuple, TypeGuard
 import jax
 import numpy as np
 
+from swingy_jax.callback_learners import evaluation_games
+from swingy_jax.callback_learners.tasks import Trajectory
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.rng import Rng
 from swingy_jax.core.waiting import progress_bar
 from swingy_jax.envs.interface import VecEnv
-from swingy_jax.envs.swingy.callbacks import CallbackGame
-from swingy_jax.envs.swingy.rules import NO_CAP, Game, Rules, age_at, observe
+from swingy_jax.envs.swingy.evaluation_rng import GameSet
+from swingy_jax.envs.swingy.rules import NO_CAP, Game, Rules, age_at
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
 from swingy_jax.envs.wrappers import with_history
-from swingy_jax.evaluation.python_games import EvaluationRng
 from swingy_jax.policies.kinds import Policy, PolicyFunction, as_policy, plays_as_python, rules_for
 from swingy_jax.policies.python_player import PythonPlayer, course_object
 from swingy_jax.solver import solve
@@ -28,6 +30,7 @@ Gravities = int | Sequence[int] | None
 # Training's own evaluations use occasions from 0 up, so these games are new to whoever chose a seed by them.
 _OCCASION = 2**31
 MAX_GAMES = 10**7
+_PYTHON_TRAJECTORIES = 64
 PYTHON_GAMES = 100
 """Plain Python is a hundred times slower than a compiled policy, so by default it plays fewer games."""
 PYTHON_NOTE = (
@@ -56,13 +59,12 @@ class Player(NamedTuple):
         return self.function if isinstance(self.function, PythonPlayer) else PythonPlayer(self.function)
 
     def _python_games(
-        self, gravity: int, max_trees: int, game_seed: int, numbers: Sequence[int], remember: bool = False
-    ) -> Iterator[CallbackGame]:
-        player, rng = self._as_python(), self._rng(gravity, game_seed)
+        self, gravity: int, max_trees: int, game_seed: int
+    ) -> tuple[PythonPlayer, GameSet, tuple[int, ...]]:
+        """The player, its games, and what seeds its own draws."""
         rules = self.rules.replace(gravities=gravity, max_trees=max_trees)
-        for number in map(int, numbers):
-            game = CallbackGame(rules, EvaluationRng(rules, rng, number), remember)
-            yield player.play(game, (game_seed, self.seed or 0, gravity, number), f"game {number} at gravity {gravity}")
+        games = evaluation_games.game_set(rules, self._rng(gravity, game_seed))
+        return self._as_python(), games, (game_seed, self.seed or 0, gravity)
 
     def seat(self, gravity: int, max_trees: int, games: int) -> tuple[VecEnv, Policy]:
         """An environment of one gravity, and the policy for that many games of it."""
@@ -86,25 +88,26 @@ class Player(NamedTuple):
     ) -> tuple[np.ndarray, np.ndarray]:
         """The scores and causes of death of games 0 to `games` − 1."""
         if self.python:
-            played = []
-            for game in self._python_games(gravity, max_trees, game_seed, range(games)):
-                played.append((game.game.score, game.cause))
-                progress(1)
-            scores, causes = np.array(played).T
-            return scores, causes
+            return evaluation_games.play(*self._python_games(gravity, max_trees, game_seed), games, progress)
         env, policy = self.seat(gravity, max_trees, episodes.evaluation_lanes(1, games))
         return episodes.play_games(env, policy, self._rng(gravity, game_seed), games, progress)
 
-    def trajectory(
-        self, gravity: int, max_trees: int, game_seed: int, number: int
-    ) -> tuple[np.ndarray, np.ndarray, int]:
+    def trajectory(self, gravity: int, max_trees: int, game_seed: int, number: int) -> Trajectory:
         """One of those games: its observations with the final one, its actions, and its cause of death."""
         if self.python:
-            (game,) = self._python_games(gravity, max_trees, game_seed, [number], remember=True)
-            states, actions = zip(*game.past, strict=True)
-            seen = [observe(game.rules, state) for state in (*states, game.game)]
-            return np.array(seen, np.float32), np.array(actions, np.int32), game.cause
+            return evaluation_games.trajectories(*self._python_games(gravity, max_trees, game_seed), [number])[0]
         return episodes.play_one(*self.seat(gravity, max_trees, 1), self._rng(gravity, game_seed), number)
+
+    def trajectories(
+        self, gravity: int, max_trees: int, game_seed: int, numbers: Sequence[int]
+    ) -> Iterator[Trajectory]:
+        """The `trajectory` of each of those games. A Python player plays several in each visit to its workers."""
+        if not self.python:
+            yield from (self.trajectory(gravity, max_trees, game_seed, number) for number in numbers)
+            return
+        games = self._python_games(gravity, max_trees, game_seed)
+        for some in itertools.batched(numbers, _PYTHON_TRAJECTORIES, strict=False):
+            yield from evaluation_games.trajectories(*games, some)
 
     def actions(self, observations: np.ndarray) -> np.ndarray:
         """The action for each of [situations, 7] observations, which are from the middle of games at one gravity."""
@@ -116,8 +119,8 @@ class Player(NamedTuple):
         rows = observations.astype(int).tolist()
         situations = [Game(gravity, 1, age_at(dist), gap, bot, vel) for dist, _, gap, vel, _, bot, gravity in rows]
         rules = self.rules.replace(gravities=situations[0].gravity)
-        with progress_bar("asking", "states", situations) as counted:
-            return np.array(self._as_python().actions(rules, counted), np.int32)
+        with progress_bar("asking", "states", total=len(situations)) as bar:
+            return evaluation_games.actions(self._as_python(), rules, situations, bar.update)
 
     def on_swingy(self, to_do: str) -> Player:
         if self.foreign:

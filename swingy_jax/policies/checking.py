@@ -2,7 +2,12 @@
 
 import contextlib
 import hashlib
+import os
+import pickle
+import random
 import re
+import sys
+import types
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -12,8 +17,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from swingy_jax.core.errors import SwingyError, first_line
-from swingy_jax.core.user_code import UserCodeError, seeded
-from swingy_jax.policies.purity import memory_of
+from swingy_jax.core.frozen import Frozen
+from swingy_jax.core.seeding import shared_generators_restored
+from swingy_jax.core.user_code import UserCodeError
 
 _ROWS = 32
 _BY_COLUMN = "take a column with observations[..., 3], or all of them with jnp.unstack(observations, axis=-1)"
@@ -42,15 +48,8 @@ def check_batched(function: Callable[[Any], Any], observations: Any, what: str) 
     sample = np.asarray(observations)
     rows = _ROWS * (1 + (_ROWS in sample.shape[1:]))
     sample = sample[np.linspace(0, len(sample) - 1, rows).astype(int)]
-    with seeded(0) as entropy:
-        untouched = memory_of(function, entropy)
-        _trace(function, sample, what)  # which may fill a cache
-        warm = memory_of(function, entropy)
-        program = _trace(function, sample, what)
-        after = memory_of(function, entropy)
-        if after.drawn_since(untouched) or after.variables != warm.variables:
-            habit = "draws random numbers" if after.drawn_since(untouched) else "keeps state between calls"
-            raise ImpureError(f"{what} {habit}, which compiling would freeze; it must depend on the observations alone")
+    with shared_generators_restored():
+        program = _trace_pure(function, sample, what)
         _check_indices(function, program, sample, what)
     if any(result.ndim and result.shape[0] != rows for result in program.out_avals):
         shapes = ", ".join(str(result.shape) for result in program.out_avals)
@@ -60,6 +59,62 @@ def check_batched(function: Callable[[Any], Any], observations: Any, what: str) 
         )
     if not _treats_rows_separately(program, sample):
         raise SwingyError(f"{what} mixes up the observations of a batch, which are of different games; {_BY_COLUMN}")
+
+
+def _trace_pure(function: Callable[[Any], Any], sample: np.ndarray, what: str) -> Any:
+    """Trace twice. The first time may fill a cache, but the second must give the same program and change nothing."""
+    draws, first = _shared_generators(), _trace(function, sample, what)
+    before = _frozen(function)
+    with _new_seeds() as seeds:
+        second = _trace(function, sample, what)
+    if seeds or _shared_generators() != draws:
+        habit = "draws random numbers"
+    elif _frozen(function) != before or not _same_program(first, second):
+        habit = "draws random numbers or keeps state between calls"
+    else:
+        return second
+    raise ImpureError(f"{what} {habit}, which compiling would freeze; it must depend on the observations alone")
+
+
+def _shared_generators() -> bytes:
+    return pickle.dumps((np.random.get_state(legacy=False), random.getstate()))
+
+
+def _frozen(function: Callable[[Any], Any]) -> Frozen | None:
+    """With all that it holds. A rare draw or a slow counter shows there long before it shows in an answer."""
+    with contextlib.suppress(SwingyError):  # then only its programs can be compared
+        return Frozen(function, "")
+    return None
+
+
+@contextlib.contextmanager
+def _new_seeds() -> Iterator[list[object]]:
+    """Notes each time that a generator is made with no seed, and so takes one from the system."""
+    seeds, earlier = list[object](), sys.getprofile()
+
+    def watch(frame: types.FrameType, event: str, called: object) -> None:
+        is_unseeded = frame.f_code is random.Random.seed.__code__ and frame.f_locals["a"] is None
+        if is_unseeded or (event == "c_call" and called is os.urandom):
+            seeds.append(called)
+
+    sys.setprofile(watch)
+    try:
+        yield seeds
+    finally:
+        sys.setprofile(earlier)
+
+
+def _same_program(first: Any, second: Any) -> bool:
+    if str(first) != str(second):
+        return False
+    for one, other in zip(first.consts, second.consts, strict=True):
+        # A traced value has no contents to compare, and a key must be asked for its own.
+        if one is other or isinstance(one, jax.core.Tracer) or isinstance(other, jax.core.Tracer):
+            continue
+        with jax.core.eval_context():
+            if not jnp.array_equal(one, other, equal_nan=jnp.issubdtype(one.dtype, jnp.inexact)):
+                return False
+    return True
 
 
 def _trace(function: Callable[[Any], Any], sample: np.ndarray, what: str) -> Any:

@@ -13,7 +13,9 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.user_code import Frozen, label_of, seeded
+from swingy_jax.core.frozen import Frozen
+from swingy_jax.core.seeding import shared_generators_restored
+from swingy_jax.core.user_code import label_of
 from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.swingy.callbacks import state_of
 from swingy_jax.envs.swingy.rules import Game, Rules, new_game, observe
@@ -89,7 +91,7 @@ def plays_as_python(player: Any) -> bool:
     if isinstance(player, Policy) or not callable(player):
         return False
     state = _WatchedState(state_of(Rules(), new_game(1, 100)))
-    with seeded(0):
+    with shared_generators_restored():
         with contextlib.suppress(Exception):  # what can't be copied may still be a policy
             player = Frozen(player, "").copy()
         try:

@@ -1,9 +1,10 @@
 """A course object or a plain callback, as something to judge."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-from swingy_jax.core.user_code import Frozen, blaming, label_of, seeded
+from swingy_jax.core.frozen import Frozen
+from swingy_jax.core.seeding import seeded
+from swingy_jax.core.user_code import blaming, label_of
 from swingy_jax.envs.swingy.callbacks import CallbackGame, Callbacks, state_of
 from swingy_jax.envs.swingy.game_rng import SeededRng, hashed
 from swingy_jax.envs.swingy.rules import Game, Rules
@@ -11,7 +12,7 @@ from swingy_jax.envs.swingy.rules import Game, Rules
 _OPENING_TICKS = 4
 
 
-def course_object(player: Any) -> Any:
+def course_object(player: object) -> object:
     """The object or class with an `action_callback` that `player` is, or is the `action_callback` of. Else None."""
     if getattr(player, "__name__", None) == "action_callback":
         player = getattr(player, "__self__", None)
@@ -19,15 +20,19 @@ def course_object(player: Any) -> Any:
 
 
 class PythonPlayer:
-    """Each game is played by a new copy of `player` as it is now, so games are independent and teach it nothing."""
+    """Each game is played by a new copy of `player` as it is now, so games are independent and teach it nothing.
 
-    def __init__(self, player: Any) -> None:
-        player = player if (owner := course_object(player)) is None else owner
+    It is made in the caller's process, and plays in a worker's.
+    """
+
+    def __init__(self, player: object) -> None:
+        if (owner := course_object(player)) is not None:
+            player = owner
         self.name = label_of(player)
         self.frozen = Frozen(player, self.name)
 
-    def _copy(self) -> Any:
-        player = self.frozen.copy()
+    def _copy(self) -> object:
+        player = self.frozen.copy(new_generators=True, importable=True)
         player = player() if isinstance(player, type) else player
         Callbacks.of(player).reset()
         return player
@@ -37,21 +42,22 @@ class PythonPlayer:
         with seeded(hashed(key) >> 32), blaming(self.name, when):
             return game.play(Callbacks.of(self._copy()))
 
-    def actions(self, rules: Rules, situations: Iterable[Game]) -> list[bool]:
+    def actions(self, rules: Rules, situations: Iterable[Game]) -> Iterator[bool]:
         """Under rules with one gravity, a new copy's action in each situation.
 
         Learners work gravity out from what they have seen, so each has played a game's opening and the tick before.
         """
         with seeded(0), blaming(self.name):
-            player, opening, actions = self._copy(), CallbackGame(rules, SeededRng(0)), []
+            player, opening = self._copy(), CallbackGame(rules, SeededRng(0))
             while opening.ticks < _OPENING_TICKS and not opening.over:
                 opening.tick(*Callbacks.of(player)[:2])
             started = Frozen(player, self.name)
-            for now in situations:
-                act, reward, _ = Callbacks.of(started.copy())
+        for now in situations:
+            with seeded(hashed([number % 2**32 for number in now]) >> 32), blaming(self.name):
+                act, reward, _ = Callbacks.of(started.copy(new_generators=True, importable=True))
                 speed = now.vel + now.gravity
                 act(state_of(rules, now._replace(age=max(now.age - 1, 0), bot=now.bot - speed, vel=speed)))
                 if reward is not None:
                     reward(0.0)
-                actions.append(bool(act(state_of(rules, now))))
-        return actions
+                action = bool(act(state_of(rules, now)))
+            yield action

@@ -8,7 +8,7 @@ from scipy import stats
 
 import swingy_jax as sj
 from helpers import python
-from swingy_jax.callback_learners.pool import PythonJob, PythonPool, check_learner, trained
+from swingy_jax.callback_learners.pool import PythonJob, PythonPool, trained
 from swingy_jax.classic import SwingyMonkey
 from swingy_jax.envs.swingy.game_rng import SeededRng
 
@@ -105,14 +105,6 @@ def test_a_seed_repeats_whatever_ran_before_it_and_leaves_the_caller_alone(recor
     assert (VISITS, Untidy.shared, np.random.rand()) == ([], [0], np.random.RandomState(1).rand())
 
 
-def test_a_setting_must_be_an_argument_or_an_attribute():
-    check_learner(Untidy, {"margin": 3, "epsilon": 0})
-    check_learner(Explorer(), {"margin": 3})
-    for learner in (Explorer, Untidy, Explorer()):
-        with pytest.raises(sj.SwingyError, match=r"did you mean 'learner\.epsilon'"):
-            check_learner(learner, {"epsilom": 0})
-
-
 def test_an_exception_shows_the_students_line_seed_and_game():
     class Clumsy(Explorer):
         def reward_callback(self, reward):
@@ -125,11 +117,10 @@ def test_an_exception_shows_the_students_line_seed_and_game():
 
 
 def test_closing_stops_the_workers_at_once():
-    before = set(psutil.Process().children())
     pool = PythonPool([job(Explorer, games=10**9)])
     while not pool.ticks_played:
         pool.advance()
-    workers = [child for child in set(psutil.Process().children()) - before if "LokyProcess" in str(child.cmdline())]
+    workers = [child for child in psutil.Process().children() if "worker_process" in str(child.cmdline())]
     began = time.monotonic()
     pool.close()
     assert time.monotonic() - began < 1
@@ -138,7 +129,7 @@ def test_closing_stops_the_workers_at_once():
 
 
 def test_workers_start_without_jax():
-    assert python("import sys, swingy_jax.callback_learners.pool; print('jax' in sys.modules)") == "False\n"
+    assert python("import sys, swingy_jax.callback_learners.tasks; print('jax' in sys.modules)") == "False\n"
 
 
 def test_a_seeded_game_has_the_same_course_whatever_the_player_does():

@@ -57,6 +57,7 @@ def rarely(draw):
         (rarely(random.random), "draws random"),
         (rarely(lambda: OWN_GENERATOR.random()), "draws random"),
         (rarely(lambda: np.random.default_rng().random()), "draws random"),
+        (rarely(lambda: random.Random().random()), "draws random"),
         (rarely(lambda: 1 + next(TICKS)), "keeps state"),
         (Tires(), "keeps state"),
     ],

@@ -47,8 +47,7 @@ def test_a_callback_meets_the_very_games_of_a_compiled_policy(rules):
     for gravity in (1, 4):
         np.testing.assert_array_equal(python.play(gravity, 32, 30, 7), compiled.play(gravity, 32, 30, 7))
     late_trees = 0
-    for number in range(12):
-        ours, theirs = python.trajectory(4, 100, 7, number), compiled.trajectory(4, 100, 7, number)
+    for ours, theirs in zip(*(side.trajectories(4, 100, 7, range(12)) for side in (python, compiled)), strict=True):
         for one, other in zip(ours, theirs, strict=True):
             np.testing.assert_array_equal(one, other)
         late_trees += (ours[0][1:, 0] == 485).sum()
@@ -67,7 +66,7 @@ def test_judging_plays_copies_and_teaches_nothing():
 @pytest.mark.parametrize("draw", [np.random.rand, np.random.default_rng(0).random])
 def test_a_random_callback_is_not_frozen_and_explores_afresh_in_each_game(draw):
     jumper = player(lambda state: draw() < 0.1)
-    actions = [jumper.trajectory(4, 5, 0, number)[1] for number in range(200)]
+    actions = [game[1] for game in jumper.trajectories(4, 5, 0, range(200))]
     first = np.array([game[:4] for game in actions])
     assert stats.binomtest(first.sum(), first.size, 0.1).pvalue > 0.001
     assert len(np.unique(first, axis=0)) > 4
