@@ -1,6 +1,5 @@
 """`train`, `sweep`, `make_train` and `check_learner`."""
 
-import contextlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -89,8 +88,8 @@ def make_train(config: Source | None = None, **settings: Any) -> Callable[[Any],
     The function gives the learner's last state, and a dict of metrics with a row for each point of the curve. Its
     attribute `learner` is the learner, whose `values` and `greedy` take that state.
     """
-    for name in settings.keys() & {"seed", "seeds", "out", "resume", "callback", "init", "snapshots", "evaluations"}:
-        raise SwingyError(f"make_train gives a pure function of the seed, so it takes no {name}; sj.train does")
+    if impure := settings.keys() & {"seed", "seeds", "out", "resume", "callback", "init", "snapshots", "evaluations"}:
+        raise SwingyError(f"make_train gives a pure function of the seed, so it takes no {min(impure)}; sj.train does")
     study = _study(config, settings, {}, None, None)
     (variant, experiment, start), *others = prepare(study, in_memory=False)
     if others or start or experiment is None:
@@ -125,7 +124,7 @@ def _study(
     settings = {name: value for name, value in settings.items() if value is not None}
     folder = Folder(Path(resumed)) if resumed and resumed is not True else None
     if config is None and folder and folder.exists:
-        return _resumed(folder, settings, seeds)
+        return growth.resumed(folder, settings | seeds)
     if config is None and folder and not settings:
         raise SwingyError(f"there is no run to resume in {folder.path}; to start one there, say what to train")
     if config is None and (settings or count):
@@ -134,18 +133,6 @@ def _study(
     config = DEFAULT_PRESET if config is None else config
     init = settings.get("init") or content_of(config).get("init")
     return load_study(config, settings | seeds, load_run(init).seeds if init else range(count or 1))
-
-
-def _resumed(folder: Folder, settings: dict[str, Any], seeds: dict[str, Any]) -> Study:
-    """The stored study. A grid or variants replace its own, and then the rest may be given again or left out."""
-    if not settings.keys() & {"grid", "variants", "suite"}:
-        return load_study(folder.path / "config.toml", settings | seeds)
-    stored = folder.study()
-    with contextlib.suppress(SwingyError):
-        growth.partners(stored, study := load_study({}, settings | seeds, stored.seeds))
-        return study
-    common = {name: value for name, value in content_of(folder.path / "config.toml").items() if name != "variants"}
-    return load_study(common, settings | seeds)
 
 
 def _run(

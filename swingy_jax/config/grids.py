@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from swingy_jax.config.settings import BUILT_IN, Settings, conflicts, resolve
-from swingy_jax.config.settings.fields import plain
-from swingy_jax.config.settings.names import SCHEDULED, refuse_ambiguous, written_name
+from swingy_jax.config.settings.fields import changed_settings, plain
+from swingy_jax.config.settings.model import SCHEDULED
+from swingy_jax.config.settings.names import refuse_ambiguous, written_name
 from swingy_jax.config.sources import STRUCTURE, Source, content_of, preset_under, settings_table
 from swingy_jax.config.study import MAX_SEED, Study, Variant
 from swingy_jax.config.suites import tasks_of
@@ -79,6 +80,10 @@ def _numbered(names: list[str], things: list[Any]) -> list[str]:
     return numbered
 
 
+def _top_layer(content: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in content.items() if name == "preset" or name not in STRUCTURE}
+
+
 def _expand(content: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], Layers]]:
     """Each variant's coordinates and layers."""
     named = content.get("variants", {None: {}})
@@ -86,8 +91,7 @@ def _expand(content: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], Layers]]
         raise SwingyError("variants must hold at least one table, such as [variants.greedy]")
     if "grid" in content and not content["grid"]:
         raise SwingyError("the grid is empty")
-    top = {name: value for name, value in content.items() if name == "preset" or name not in STRUCTURE}
-    total = 0
+    top, total = _top_layer(content), 0
     for name, table in named.items():
         own = settings_table(table, f"variant {name!r}", ("preset", "grid"))
         grid = _grid(content.get("grid", {})) | _grid(own.pop("grid", {}))
@@ -157,7 +161,7 @@ def _with_own_names(variants: list[Variant]) -> list[Variant]:
         for own, before, after in zip(names, written, _numbered(written, things), strict=True):
             if after != before and "(" not in before and not before.startswith("teacher-"):
                 own[setting] = after
-    return [dataclasses.replace(variant, own_names=own) for variant, own in zip(variants, names, strict=True)]
+    return [dataclasses.replace(variant, numbered_names=own) for variant, own in zip(variants, names, strict=True)]
 
 
 def _refuse_idle(content: dict[str, Any], options: dict[str, Any], variants: list[Variant], strict: bool) -> None:
@@ -185,8 +189,25 @@ def _refuse_idle(content: dict[str, Any], options: dict[str, Any], variants: lis
             )
 
 
+def _shared(content: dict[str, Any], options: dict[str, Any]) -> dict[str, object]:
+    """What is written for all the variants, as a file can hold it."""
+    written = _written([_top_layer(content), options])
+    shared = {name: plain(value) for name, value in written.items()}
+    for name in written.keys() & {*BUILT_IN, *SCHEDULED, "follow"}:
+        if not isinstance(plain(written[name]), int | float):
+            shared[name] = written_name(name, written[name])
+    for name in written.keys() & {"init", "follow"}:
+        if isinstance(path := getattr(written[name], "path", written[name]), Path):
+            shared[name] = str(path)
+    return changed_settings(written.get("learner")) | shared
+
+
 def load_study(
-    source: Source, overrides: Mapping[str, Any] | None = None, seeds: range = range(1), strict: bool = True
+    source: Source,
+    overrides: Mapping[str, Any] | None = None,
+    seeds: range = range(1),
+    strict: bool = True,
+    check_effects: bool = True,
 ) -> Study:
     """Read and check a whole study. `seeds` serve where neither `source` nor `overrides` gives any."""
     given = {name: value for name, value in (overrides or {}).items() if value is not None}
@@ -194,16 +215,18 @@ def load_study(
     content = content_of(source) | {name: options.pop(name) for name in STRUCTURE if name in options}
     tasks_of(content.get("suite"), options)  # which refuses an option that the tasks set
     # A run's own config was checked when the run began, perhaps by an earlier version.
-    is_own = not isinstance(source, Mapping) and Path(source).name == "config.toml"
+    is_own = not isinstance(source, Mapping) and Path(source).name in ("config.toml", "growth.toml")
     folder = Path(source).parent if is_own and Path(source).with_name("run.json").is_file() else None  # type: ignore[arg-type]
     variants = _variants(content, options, folder, strict)
-    _refuse_idle({} if folder else content, options, variants, strict)
+    if check_effects:
+        _refuse_idle({} if folder else content, options, variants, strict)
     count = whole_number("seeds", content.get("seeds", len(seeds)), 1, MAX_RUNS)
     first = whole_number("seed", content.get("seed", seeds.start), 0, MAX_SEED - count + 1)
     if count * len(variants) > MAX_RUNS:
         raise SwingyError(f"a study may have at most {MAX_RUNS:,} runs, counting seeds × variants")
     numbered = (dataclasses.replace(variant, id=number) for number, variant in enumerate(_with_own_names(variants)))
     written = frozenset(
-        () if folder else (name for _, layers in _expand(content) for name in _written([*layers, options]))
+        options if folder else (name for _, layers in _expand(content) for name in _written([*layers, options]))
     )
-    return Study(_name(content["name"]), range(first, first + count), tuple(numbered), written)
+    shared = None if folder else _shared(content, options)
+    return Study(_name(content["name"]), range(first, first + count), tuple(numbered), written, shared)

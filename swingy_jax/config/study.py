@@ -2,8 +2,9 @@
 
 import dataclasses
 import functools
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomli_w
 
@@ -11,8 +12,10 @@ from swingy_jax.config.settings import Settings
 from swingy_jax.config.settings.fields import plain
 from swingy_jax.config.settings.names import written_name
 from swingy_jax.core import plugins
+from swingy_jax.provenance.fingerprint import Fingerprint
 
-FORMAT, MAX_SEED = 2, 2**32 - 1
+FORMAT, MAX_SEED = 3, 2**32 - 1
+_MODELS = {"table": "a table", "linear": "a linear model", "network": "a network"}
 _TARGETS = {
     "q-learning": "Q-learning",
     "sarsa": "SARSA",
@@ -23,15 +26,25 @@ _TARGETS = {
 }
 
 
+class Conventions(NamedTuple):
+    """Choices that no setting makes. A variant keeps those of the format that it was started in."""
+
+    even_points: bool = False  # the curve's points are evenly spaced, whatever the budget
+    flat_images: bool = False  # an observation that is an image is seen as a vector
+    ids_repeat: bool = False  # other folders' variants have the same ids
+
+
 @dataclasses.dataclass(frozen=True)
 class Variant:
     name: str
     settings: Settings
     coordinates: tuple[str, ...] = ()  # the pieces of its name: a named variant, then a value of each grid
-    own_names: dict[str, str] = dataclasses.field(default_factory=dict, compare=False)  # where two things share one
-    format: int = FORMAT  # of the folder that it was started in, which settles how it trains
+    numbered_names: dict[str, str] = dataclasses.field(default_factory=dict, compare=False)  # where things share one
+    format: int = FORMAT  # of the folder that it was started in
+    conventions: Conventions = Conventions()  # noqa: RUF009
     id: int = dataclasses.field(default=0, compare=False)  # what its records call it
     signature: dict[str, list[float]] = dataclasses.field(default_factory=dict, compare=False)
+    fingerprint: Fingerprint | None = dataclasses.field(default=None, compare=False)  # of the user's own things
 
     @functools.cached_property
     def _plain(self) -> dict[str, Any]:
@@ -44,7 +57,7 @@ class Variant:
             ):
                 values[name] = plain(value)
             else:
-                values[name] = self.own_names.get(name) or written_name(name, value)
+                values[name] = self.numbered_names.get(name) or written_name(name, value)
         if "init" in values:
             values["init"] = str(getattr(self.settings.init, "path", self.settings.init) or "a run in memory")
         if isinstance(follow := self.settings.follow, str) and Path(follow).parent.name == "teachers":
@@ -55,18 +68,30 @@ class Variant:
         """The settings in effect, as TOML and JSON can hold them."""
         return dict(self._plain)
 
+    def same_as(self, other: Variant) -> bool:
+        """Whether their seeds may be pooled. Users' code that has no fingerprint is the same only as itself."""
+        if (self._plain, self.signature, self.conventions) != (other._plain, other.signature, other.conventions):
+            return False
+        if self.fingerprint and other.fingerprint:
+            return self.fingerprint.change_to(other.fingerprint) is None
+        unsigned = self.settings.users_things().keys() - self.signature.keys()
+        return not unsigned or (self.id == other.id and not self.conventions.ids_repeat)
+
     def describe(self) -> str:
         """Which learner this is, in a few words."""
-        s, name = self.settings, plugins.name_of
-        where = "" if s.on_swingy else f", in {name(s.env)}"
-        if s.learner is not None:
-            return name(s.learner) + where
-        method = _TARGETS[s.target] if isinstance(s.target, str) else f"the target {name(s.target)}"
-        if s.follow is not None:
-            method = f"the values of {self._plain['follow']} by {method if s.monte_carlo else 'TD'}"
-        model = "a table" if s.model == "table" else "tiles" if s.sparse else f"a {s.model}".replace("ar", "ar model")
-        extra = " with replay" if s.replay else f" with λ = {s.td_lambda:g}" if s.td_lambda else ""
-        return f"{method}{extra}, in {model} on the features {name(s.features)}{where}"
+        settings, name_of = self.settings, plugins.name_of
+        where = "" if settings.on_swingy else f", in {name_of(settings.env)}"
+        if settings.learner is not None:
+            return name_of(settings.learner) + where
+        method = _TARGETS[target] if isinstance(target := settings.target, str) else f"the target {name_of(target)}"
+        if settings.follow is not None:
+            method = f"the values of {self._plain['follow']} by {method if settings.monte_carlo else 'TD'}"
+        if settings.replay:
+            method += " with replay"
+        elif settings.td_lambda:
+            method += f" with λ = {settings.td_lambda:g}"
+        model = "tiles" if settings.encoding == "tiles" else _MODELS[settings.model]
+        return f"{method}, in {model} on the features {name_of(settings.features)}{where}"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,28 +100,38 @@ class Study:
     seeds: range
     variants: tuple[Variant, ...]
     written: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)  # by the user, and not by a preset
+    shared: dict[str, object] | None = dataclasses.field(default=None, compare=False)
+    """What the user wrote for all the variants, which one that is added later gets too. Format 2 didn't keep it."""
 
     def to_toml(self) -> str:
         """A file that trains the same study again, whatever becomes of the presets and defaults."""
-        each = {variant.name: variant.plain() for variant in self.variants}
-        first = next(iter(each.values()))
-        common = {name: value for name, value in first.items() if all(own.get(name) == value for own in each.values())}
+        tables = {variant.name: variant.plain() for variant in self.variants}
+        common = {
+            name: value
+            for name, value in self.variants[0].plain().items()
+            if all(table.get(name) == value for table in tables.values())
+        }
         content = {"name": self.name, "seeds": len(self.seeds), "seed": self.seeds.start, **common}
-        if list(each) != [self.name]:
+        if list(tables) != [self.name]:
             content["variants"] = {
-                name: {k: v for k, v in own.items() if k not in common} for name, own in each.items()
+                variant: {name: value for name, value in table.items() if name not in common}
+                for variant, table in tables.items()
             }
         return tomli_w.dumps(content)
 
     def describe(self) -> str:
         """What is trained, in a line."""
-        learners = list(dict.fromkeys(variant.describe() for variant in self.variants))
-        budgets = {
-            f"{v.settings.games:,} games" if v.settings.games else f"{v.settings.ticks:,} ticks" for v in self.variants
-        }
-        counts = [f"{len(self.variants):,} variants"] * (len(self.variants) > 1) + [f"{len(self.seeds):,} seed"]
-        size = " × ".join(counts) + "s" * (len(self.seeds) > 1) + (f" of {min(budgets)}" if len(budgets) == 1 else "")
-        return f"{learners[0]}{f', and {len(learners) - 1} more' * (len(learners) > 1)}; {size}"
+        what, *others = dict.fromkeys(variant.describe() for variant in self.variants)
+        if others:
+            what += f", and {len(others)} more"
+        size = "1 seed" if len(self.seeds) == 1 else f"{len(self.seeds):,} seeds"
+        if len(self.variants) > 1:
+            size = f"{len(self.variants):,} variants × {size}"
+        budgets = {(variant.settings.games, variant.settings.ticks) for variant in self.variants}
+        if len(budgets) == 1:
+            games, ticks = budgets.pop()
+            size += f" of {games:,} games" if games else f" of {ticks:,} ticks"
+        return f"{what}; {size}"
 
-    def with_variants(self, variants: Any) -> Study:
+    def with_variants(self, variants: Iterable[Variant]) -> Study:
         return dataclasses.replace(self, variants=tuple(variants))

@@ -32,6 +32,12 @@ class UnregisteredClass(Unregistered):
     action_callback = Unregistered.__call__
 
 
+class UnregisteredOptimizer(Unregistered):
+    """The same, for an optimiser with a step size of its own."""
+
+    update = Unregistered.__call__
+
+
 def _argument(value: Any) -> str:
     value = value if isinstance(value, str) else as_number(value)
     return name_of(value) if callable(value) else " ".join(repr(value).split())

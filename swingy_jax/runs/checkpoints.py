@@ -1,13 +1,12 @@
 """Keeping runs as they finish, and the state of those under way."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from swingy_jax.core.files import discard
 from swingy_jax.runs.folder import Folder
 from swingy_jax.runs.shards import Key, Shard, by_shape
-from swingy_jax.training.pool import Pool
 from swingy_jax.training.recorder import TICKS
 from swingy_jax.training.records import Record
 
@@ -54,16 +53,24 @@ class Checkpoints:
                 if key not in self.finished and (not rival or _progress(rival) < _progress(record)):
                     self.saved[key] = record
 
-    def after_chunk(self, pool: Any, finished: list[Record], stopping: bool) -> None:
+    def some_records(self, variant: int, most: int) -> list[Record]:
+        """A few of a variant's stored runs: finished ones, if there are any."""
+        records: list[Record] = []
+        for shard in self.folder.finished_shards() if self.folder else ():
+            rows = [row for row, key in enumerate(shard.keys()) if key[0] == variant][: most - len(records)]
+            arrays = shard.read() if rows else {}
+            records += [{name: array[row] for name, array in arrays.items()} for row in rows]
+        return records or [record for key, record in self.saved.items() if key[0] == variant][:most]
+
+    def after_chunk(self, unfinished: Callable[[], list[Record]], finished: list[Record], stopping: bool) -> None:
         self.held += finished
         self.held_bytes += sum(array.nbytes for record in finished for array in record.values())
         if not self.folder:
             return
         if stopping or time.monotonic() >= self.due:
             began = time.monotonic()
-            unfinished = pool.unfinished() if isinstance(pool, Pool) else []  # a Python learner's state is never stored
             self.flush()
-            old, self.replaced = self.replaced, self.folder.write_shards("unfinished", unfinished)
+            old, self.replaced = self.replaced, self.folder.write_shards("unfinished", unfinished())
             for path in old:
                 discard(path)  # process 0 clears them all at the end
             self.due = time.monotonic() + max(SECONDS_BETWEEN, (time.monotonic() - began) / _MOST_TIME_SHARE)

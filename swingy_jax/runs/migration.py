@@ -1,4 +1,4 @@
-"""Reading format 1 as format 2. Its files are never rewritten, but for the description of a run that is resumed."""
+"""Reading earlier formats as today's. Their files are never rewritten, but for the description of a run that is resumed."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from swingy_jax.config.settings import BUILT_IN
 from swingy_jax.config.settings.names import OWN
+from swingy_jax.config.study import Conventions
 from swingy_jax.core.struct import named_arrays
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.loop import Loop
@@ -17,8 +18,14 @@ from swingy_jax.training.records import Record, under
 _BUFFER = "learner/memory/buffer/"
 
 
+def conventions_of(started_in: int) -> Conventions:
+    if started_in == 1:
+        return Conventions(even_points=True, flat_images=True, ids_repeat=True)
+    return Conventions()
+
+
 def manifest(old: dict[str, Any]) -> dict[str, Any]:
-    """Records called a variant by its place, and features of the user's own could pass for built-in ones."""
+    """Of format 1, whose records called a variant by its place. Users' features could pass for built-in ones there."""
     variants = []
     for number, entry in enumerate(old["variants"]):
         settings, signature = dict(entry["settings"]), entry.get("signature")
@@ -51,7 +58,7 @@ def named_state(record: Record, experiment: Experiment) -> Record:
     """An unfinished run's state_0, state_1, … under their paths. What is new since then starts as in a new run."""
     if "state_0" not in record:
         return record
-    shapes = named_arrays(jax.eval_shape(lambda own: Loop(own, jnp.uint32(0)).start(), experiment.config.blank))
+    shapes = named_arrays(jax.eval_shape(lambda blank: Loop(blank, jnp.uint32(0)).start(), experiment.config.blank))
 
     def starting(*prefixes: str) -> list[str]:
         return [name for prefix in prefixes for name in shapes if name.startswith(prefix)]

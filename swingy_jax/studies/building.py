@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from swingy_jax.callback_learners.pool import PythonJob
-from swingy_jax.config.settings import BUILT_IN, Settings
-from swingy_jax.config.settings.names import OPTIMAL, SCHEDULED
+from swingy_jax.config.settings import Settings
+from swingy_jax.config.settings.model import SCHEDULED
+from swingy_jax.config.settings.names import OPTIMAL
 from swingy_jax.config.study import Variant
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError
@@ -30,9 +31,9 @@ _SIGNED_ROWS = 512
 
 
 def timetable_of(variant: Variant) -> Timetable:
-    s, first_format = variant.settings, variant.format == 1
+    s, even_points = variant.settings, variant.conventions.even_points
     round_ticks = s.parallel_games * (s.window if s.learner is None else getattr(s.learner, "window", 1))
-    points = s.curve_points if first_format or s.ticks else min(s.curve_points, max(s.games or 0, _USUAL_POINTS))
+    points = s.curve_points if even_points or s.ticks else min(s.curve_points, max(s.games or 0, _USUAL_POINTS))
     return Timetable(
         rounds=-(-s.ticks // round_ticks) if s.ticks else None,
         games=s.games,
@@ -43,7 +44,7 @@ def timetable_of(variant: Variant) -> Timetable:
         eval_ticks=s.eval_ticks,
         evaluations=s.evaluations,
         snapshots=tuple((number + 1) / s.snapshots for number in range(s.snapshots)),
-        even_points=first_format,
+        even_points=even_points,
         window=round_ticks // s.parallel_games,
     )
 
@@ -71,22 +72,22 @@ def experiment_of(variant: Variant, owner: object) -> Experiment:
     s, timetable = variant.settings, timetable_of(variant)
     env = env_of(s)
     learner = s.learner or built_in_learner(s, env.num_actions, _followed(s, env))
-    own = [name for name in (*BUILT_IN, *SCHEDULED, "follow") if not isinstance(getattr(s, name), str | float | None)]
+    users_things = s.users_things()
     experiment = Experiment(
         learner,
         env,
         budget=float(timetable.budget),
         games=s.games,
         parallel_games=s.parallel_games,
-        features=feature_choice.choose_features(s, env, flat=variant.format == 1),
+        features=feature_choice.choose_features(s, env, flat=variant.conventions.flat_images),
         history=pixels.STACKED if s.features == "pixels" else 1,
         curve_points=timetable.curve_points,
-        counts_games=s.epsilon_decay == "glie" or not {"learner", "exploration", *SCHEDULED}.isdisjoint(own),
+        counts_games=s.epsilon_decay == "glie" or not {"learner", "exploration", *SCHEDULED}.isdisjoint(users_things),
         pauses=bool(s.games and (s.snapshots or not learner.uses_valid)),
         swing_first=s.swing_first,
         bootstrap_from_death=s.bootstrap_from_death,
         shaping=s.shaping,
-        owner=owner if own or s.follow else None,
+        owner=owner if users_things or s.follow else None,
     ).checked()
     if experiment.round_ticks > MAX_BATCH:
         raise SwingyError(f"the learner's window × parallel_games must be at most {MAX_BATCH:,}")

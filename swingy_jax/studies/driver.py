@@ -5,14 +5,13 @@ import dataclasses
 import functools
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any
 
 import jax
 
 from swingy_jax.callback_learners.pool import PythonPool
-from swingy_jax.compiler.xla import on_cpu
 from swingy_jax.config.grids import load_study
 from swingy_jax.config.study import Study
 from swingy_jax.core import cluster, devices, interrupts
@@ -23,17 +22,17 @@ from swingy_jax.runs.checkpoints import Checkpoints, finished_keys
 from swingy_jax.runs.folder import Folder, new_id
 from swingy_jax.studies import building
 from swingy_jax.studies.events import Callback, Events
+from swingy_jax.studies.identity import change_in, fingerprinted, refuse
+from swingy_jax.studies.placement import suited_device
+from swingy_jax.studies.pools import TrainingPool
 from swingy_jax.studies.preparing import Prepared, prepare
 from swingy_jax.studies.progress import Progress
+from swingy_jax.studies.retraining import SEEDS_TO_COMPARE, trains_alike
 from swingy_jax.studies.run import StoredRun, with_teacher
 from swingy_jax.training.pool import Pool
 from swingy_jax.training.records import Job
 
 _POLL_SECONDS = 0.5
-_TICKS_A_GPU_ROUND, _NETWORK_TICK = (
-    4096,
-    16,
-)  # a table's ticks; a network's is dearer on a core, by far more than on a GPU
 _LOG = logging.getLogger("swingy_jax")
 
 
@@ -48,8 +47,7 @@ def run_study(
     study: Study, out: Path | bool, resume: bool, progress: bool, callback: Callback | None, device: str | None
 ) -> StoredRun:
     """`out` is a folder, True for the next free one under runs/, or False for none."""
-    if device is None and not on_cpu() and _too_narrow_for_a_gpu(study):
-        device = "cpu"
+    if device is None and (device := suited_device(study)):
         _LOG.warning(
             "This work is too narrow for a GPU, and faster on the CPU, so it trains there; device gpu overrides that."
         )
@@ -57,28 +55,18 @@ def run_study(
         return _run_study(study, out, resume, progress, callback)
 
 
-def _too_narrow_for_a_gpu(study: Study) -> bool:
-    """A GPU's round costs its launches however narrow it is. In that time, a core plays a few thousand ticks."""
-    settings = [variant.settings for variant in study.variants]
-    width = sum(
-        own.parallel_games * (_NETWORK_TICK if own.model == "network" or own.learner else 1) for own in settings
-    )
-    cores = min(len(jax.local_devices(backend="cpu")), len(settings) * len(study.seeds))
-    if all(own.monte_carlo for own in settings):  # it learns from one game at a time, however many are played
-        width = 0
-    known = all(own.features != "pixels" and own.on_swingy for own in settings)
-    return known and jax.process_count() == 1 and width * len(study.seeds) < _TICKS_A_GPU_ROUND * cores
-
-
 def _run_study(study: Study, out: Path | bool, resume: bool, progress: bool, callback: Callback | None) -> StoredRun:
     leads, shared = jax.process_index() == 0, jax.process_count() > 1
     if isinstance(out, bool) and (resume or shared):
         raise SwingyError("resuming, and sharing a study between processes, need a run folder: give `out` (--out)")
-    study = study.with_variants(dataclasses.replace(with_teacher(own), id=new_id()) for own in study.variants)
-    if continuing := resume and isinstance(out, Path) and Folder(out).exists:
-        study = _grown(Folder(out), study)  # type: ignore[arg-type]
+    study = study.with_variants(dataclasses.replace(with_teacher(variant), id=new_id()) for variant in study.variants)
+    stored = Folder(out) if resume and isinstance(out, Path) and Folder(out).exists else None
+    if stored:
+        study = _grown(stored, study)
     prepared = prepare(study, in_memory=not out)
-    study = study.with_variants(own.variant for own in prepared)
+    if stored:
+        _refuse_other_code(stored, prepared)
+    study = study.with_variants(fingerprinted(ready.variant for ready in prepared))
     train = functools.partial(_train, prepared=prepared, shown=progress and leads, callback=callback)
     if not out:
         train(study, checkpoints := Checkpoints(None), stop_requested=lambda: False)
@@ -89,17 +77,20 @@ def _run_study(study: Study, out: Path | bool, resume: bool, progress: bool, cal
             pass  # nobody makes the folder while another still looks for it
         with cluster.all_or_none():
             if leads:
-                if not continuing:
-                    folder.create(study)
+                if not stored:
+                    with folder.creating() as scratch:
+                        scratch.describe(study)
                 stack.enter_context(folder.locked())
-            checkpoints = Checkpoints(folder if continuing else None)
-            if leads and continuing:
+            checkpoints = Checkpoints(stored)
+            if leads and stored:
                 _grown(folder, study)  # again, now that no other process can change it
-                folder.describe(study)
+                Folder(folder.path, growing=folder.manifest()["finished"]).describe(study)
         checkpoints.folder = folder
-        ids = [entry["id"] for entry in folder.manifest()["variants"]]  # the leader's
+        ids = [entry["id"] for entry in folder.latest().manifest()["variants"]]  # the leader's
+        with cluster.all_or_none():
+            pass  # nobody finishes while another still reads that
         study = study.with_variants(
-            dataclasses.replace(own, id=id) for own, id in zip(study.variants, ids, strict=True)
+            dataclasses.replace(variant, id=id) for variant, id in zip(study.variants, ids, strict=True)
         )
         with interrupts.deferred() as stop_requested:
             train(study, checkpoints, stop_requested=stop_requested)
@@ -107,25 +98,37 @@ def _run_study(study: Study, out: Path | bool, resume: bool, progress: bool, cal
             time.sleep(_POLL_SECONDS)  # a barrier would time out, since the others may need hours more
         run = StoredRun(study, folder.finished_shards(), folder.path)
         if leads:
-            folder.finish(csv_text(run.summary))
+            folder.finish(study, csv_text(run.summary))
         return run
 
 
 def _grown(folder: Folder, study: Study) -> Study:
-    stored, config = folder.study(), folder.path / "config.toml"
-    if any(own.format == 1 for own in stored.variants):  # which kept only the path of a run to follow
-        stored = stored.with_variants(
-            with_teacher(own) if Path(str(own.settings.follow)).is_dir() else own for own in stored.variants
-        )
+    stored, latest = folder.study(), folder.latest()
+    # Format 1 kept only the path of a run to follow.
+    with_teachers = stored.with_variants(
+        with_teacher(variant) if Path(str(variant.settings.follow)).is_dir() else variant for variant in stored.variants
+    )
     try:
-        study = growth.grown(stored, study)
+        study = growth.grown(with_teachers, latest.study() if latest.growing else stored, study)
     except growth.Changed as change:
         raise SwingyError(f"{folder.path} was started with other settings: {change}") from None
     try:
-        growth.partners(folder.study(), load_study(config, strict=False))
+        growth.partners(stored, load_study(folder.config, strict=False))
     except growth.Changed as change:
-        raise SwingyError(f"{config} was changed after the run started: {change}") from None
+        raise SwingyError(f"{folder.config} was changed after the run started: {change}") from None
     return study
+
+
+def _refuse_other_code(folder: Folder, prepared: list[Prepared]) -> None:
+    """Where a change may be harmless, a few of the stored seeds are trained again to see."""
+    checkpoints = functools.cache(lambda: Checkpoints(folder))
+    for variant, experiment, start in prepared:
+        if (change := change_in(variant, training=True)) is None:
+            continue
+        stored = checkpoints().some_records(variant.id, SEEDS_TO_COMPARE)
+        is_addition = folder.latest().growing and not stored  # it never ran, so it may still be anything
+        if not is_addition and (change.certain or not trains_alike(variant, experiment, start, stored)):
+            refuse(change, f"the run {folder.path}")
 
 
 def _cohorts(study: Study, prepared: list[Prepared], checkpoints: Checkpoints) -> dict[tuple[Any, ...], list[Any]]:
@@ -151,9 +154,9 @@ def _cohorts(study: Study, prepared: list[Prepared], checkpoints: Checkpoints) -
     return dict(sorted(cohorts.items(), key=lambda cohort: cohort[0][0]))
 
 
-def _pools(cohorts: dict[tuple[Any, ...], list[Any]]) -> Iterator[tuple[Any, int]]:
+def _pools(cohorts: dict[tuple[Any, ...], list[Any]]) -> Generator[tuple[TrainingPool, int]]:
     for (_, timetable, *_), jobs in cohorts.items():
-        pool: Any = Pool(timetable, jobs) if timetable else PythonPool(jobs)
+        pool: TrainingPool = Pool(timetable, jobs) if timetable else PythonPool(jobs)
         with contextlib.closing(pool):
             yield pool, len(jobs)
 
@@ -174,7 +177,7 @@ def _train(
     if shown:
         print(f"Training {study.describe()}", flush=True)
     progress = Progress(study.name, runs, runs_done, shown)
-    with contextlib.closing(progress), contextlib.closing(_pools(cohorts)) as pools:  # type: ignore[type-var]
+    with contextlib.closing(progress), contextlib.closing(_pools(cohorts)) as pools:
         try:
             for pool, count in pools:
                 progress.move_to(
@@ -183,14 +186,12 @@ def _train(
                 while not pool.done:
                     pool.advance()
                     stopping, finished = stop_requested(), pool.take_finished()
-                    checkpoints.after_chunk(pool, finished, stopping)
-                    progress.show(
-                        runs_done + pool.runs_done, ticks + pool.ticks_played, getattr(pool, "evaluating", None)
-                    )
+                    checkpoints.after_chunk(pool.unfinished, finished, stopping)
+                    progress.show(runs_done + pool.runs_done, ticks + pool.ticks_played, pool.evaluating)
                     if stopping and checkpoints.folder:
                         raise Interrupted(checkpoints.folder.path)
                     if events:
-                        events.tell(pool.under_way() if isinstance(pool, Pool) else [], finished=False)
+                        events.tell(pool.under_way(), finished=False)
                         events.tell(finished, finished=True)
                 runs_done, ticks = runs_done + count, ticks + pool.ticks_played
         finally:

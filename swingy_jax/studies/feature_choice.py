@@ -41,7 +41,7 @@ _flat_observation = functools.cache(functools.partial(_flat, observation))
 
 
 def choose_features(settings: Settings, env: Any, flat: bool = False) -> Features | Images:
-    """With `flat`, an image is a vector, as it was in format 1."""
+    """With `flat`, an image is a vector."""
     chosen, rank = settings.features, len(env.observation_shape)
     if chosen == "pixels":
         return Images(pixels.frames)

@@ -60,11 +60,13 @@ def prepare(study: Study, in_memory: bool) -> list[Prepared]:
                 raise
             raise SwingyError(f"variant {variant.name!r}: {error}") from error.__cause__
     for name in study.written & {"features", "bins"}:
-        if not any(own.experiment and own.experiment.reads_features for own in everything):
+        if not any(ready.experiment and ready.experiment.reads_features for ready in everything):
             raise SwingyError(f"{name} has no effect here: it needs a learner that reads spec.features, as sj.parts do")
-    kept = len(study.seeds) * sum(_bytes_kept(own, in_memory) for own in everything)
+    kept = len(study.seeds) * sum(_bytes_kept(ready, in_memory) for ready in everything)
     if kept > (free := free_host_memory()):
-        advice = "fewer seeds, snapshots or curve_points" + in_memory * ", or give `out` so that they go to disk"
+        advice = "fewer seeds, snapshots or curve_points"
+        if in_memory:
+            advice += ", or give `out` so that they go to disk"
         raise SwingyError(
             f"the results need {kept / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free; use {advice}"
         )

@@ -14,14 +14,14 @@ from swingy_jax.config.study import Variant
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import as_saved
+from swingy_jax.provenance.fingerprint import OF_TRAINING_ALONE
 from swingy_jax.runs.folder import entry_of, variant_of
 from swingy_jax.runs.shards import Shard, reading
 from swingy_jax.studies import building
+from swingy_jax.studies.identity import change_in, refuse_if_certain
 from swingy_jax.training.policy import LearnedPolicy
 from swingy_jax.training.program import policy_shapes
 from swingy_jax.training.records import Record, within
-
-_OF_TRAINING_ALONE = ("target", "optimizer", "exploration", "shaping", "alpha", "epsilon", "temperature")
 
 
 def looked_up(variant: Variant, training: bool) -> Variant:
@@ -32,7 +32,7 @@ def looked_up(variant: Variant, training: bool) -> Variant:
     settings, given = variant.settings, variant.settings.in_effect()
     if not (isinstance(settings.learner, plugins.Unregistered) or settings.in_python):  # it has its fields already
         given = {name: value for name, value in given.items() if not name.startswith("learner.")}
-    for name in () if training else _OF_TRAINING_ALONE:
+    for name in () if training else OF_TRAINING_ALONE:
         if isinstance(given.get(name), plugins.Unregistered):
             del given[name]
     return dataclasses.replace(variant, settings=resolve(given))
@@ -46,6 +46,8 @@ def kept_policy(source: Any) -> LearnedPolicy | None:
     with reading(path):
         origin = str(arrays["origin"])
         teacher = looked_up(variant_of(json.loads(origin) | {"id": 0}, path.parents[1]), training=False)
+    if change := change_in(teacher, training=False):
+        refuse_if_certain(change, f"the teacher in {path.parents[1]}")
     return policy_maker(teacher, object())(within("policy", arrays)).replace(origin=origin)
 
 
@@ -60,7 +62,9 @@ def policy_maker(variant: Variant, owner: object) -> Callable[[Record], LearnedP
             raise SwingyError(
                 "the stored arrays don't fit the learner, network or features that now go by this run's names"
             )
-        own = {name: jax.device_put(as_saved(np.asarray(arrays[name]), leaf.dtype)) for name, leaf in shapes.items()}
-        return building.policy_of(variant, placed, own, origin)
+        placed_arrays = {
+            name: jax.device_put(as_saved(np.asarray(arrays[name]), leaf.dtype)) for name, leaf in shapes.items()
+        }
+        return building.policy_of(variant, placed, placed_arrays, origin)
 
     return make

@@ -5,27 +5,31 @@ import functools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from swingy_jax.callback_learners import pool
 from swingy_jax.config.settings.names import OPTIMAL
 from swingy_jax.config.study import Study, Variant
+from swingy_jax.core.devices import working_on
 from swingy_jax.core.errors import SwingyError, checked_number, unknown
-from swingy_jax.core.files import command_line
+from swingy_jax.core.files import command_line, csv_text
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.policies.kinds import Policy
+from swingy_jax.provenance.fingerprint import Change
 from swingy_jax.runs.folder import Folder
 from swingy_jax.runs.shards import Key, Shard
 from swingy_jax.solver import solve
 from swingy_jax.studies import building, restoring
-from swingy_jax.studies.retraining import snapshots_again
+from swingy_jax.studies.identity import change_in, refuse
+from swingy_jax.studies.placement import each_working_on, suited_device
+from swingy_jax.studies.retraining import SEEDS_TO_COMPARE, snapshots_again, trains_alike
 from swingy_jax.studies.variant_results import FIELDS, Results
 from swingy_jax.studies.warm_start import WarmStart
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.policy import LearnedPolicy
-from swingy_jax.training.records import Job, Record, within
+from swingy_jax.training.records import Record, within
 
 _USUAL_SNAPSHOTS = 20
 
@@ -68,8 +72,7 @@ class StoredRun:
         for number, shard in enumerate(self.shards):
             for row, key in enumerate(shard.keys()):
                 other, other_row = places.setdefault(key, (number, row))
-                # Format 1's ids are the same in every folder.
-                if key[0] in ids and ids[key[0]].format == 1 and other != number:
+                if key[0] in ids and ids[key[0]].conventions.ids_repeat and other != number:
                     curves = self._summaries[other]["curve"][other_row], self._summaries[number]["curve"][row]
                     if not np.array_equal(*curves):
                         raise SwingyError(f"{self.path} holds checkpoint files of two different runs; remove the older")
@@ -86,8 +89,8 @@ class StoredRun:
 
     def results(self, variant: str | None = None) -> Results:
         """One variant's curves and evaluations, as arrays whose first axis is the seed."""
-        own = self.variant(variant)
-        rows = [(self._summaries[shard], row) for shard, row in (self._places[own.id, seed] for seed in self.seeds)]
+        chosen = self.variant(variant)
+        rows = [(self._summaries[shard], row) for shard, row in (self._places[chosen.id, seed] for seed in self.seeds)]
         columns: Any = (np.stack([arrays[name][row] for arrays, row in rows]) for name in FIELDS)
         names = sorted(
             {
@@ -103,7 +106,7 @@ class StoredRun:
             )
             for name in names
         }
-        return Results(own, **dict(zip(FIELDS, columns, strict=True)), metrics=metrics)
+        return Results(chosen, **dict(zip(FIELDS, columns, strict=True)), metrics=metrics)
 
     def _stored(
         self, variant: Variant, seeds: Sequence[int], prefixes: tuple[str, ...]
@@ -129,8 +132,8 @@ class StoredRun:
         )
 
     def _checked_seeds(self, seeds: Sequence[int]) -> list[int]:
-        for seed in (seed for seed in seeds if seed not in self.seeds):
-            raise SwingyError(f"this run has seeds {self.seeds[0]} to {self.seeds[-1]}, not {seed}")
+        if missing := [seed for seed in seeds if seed not in self.seeds]:
+            raise SwingyError(f"this run has seeds {self.seeds[0]} to {self.seeds[-1]}, not {missing[0]}")
         return [int(seed) for seed in seeds]
 
     def sound_seeds(self, variant: str | None, seeds: Sequence[int] | None) -> list[int]:
@@ -145,13 +148,38 @@ class StoredRun:
 
     def policies(self, variant: str | None = None, seeds: Sequence[int] | None = None) -> Iterator[tuple[int, Any]]:
         """Each seed with its policy, in the order stored. By default, all the seeds that didn't diverge."""
-        seeds, own = self.sound_seeds(variant, seeds), usable(self.variant(variant), training=False)
-        if own.settings.in_python:
-            yield from ((seed, self._python_learner(own, seed, 1.0)) for seed in seeds)
+        seeds, chosen = self.sound_seeds(variant, seeds), self._usable(variant, training=False)
+        if chosen.settings.in_python:
+            yield from ((seed, self._python_learner(chosen, seed, 1.0)) for seed in seeds)
             return
-        make = restoring.policy_maker(own, self._owner)
-        for seed, arrays in self._stored(own, seeds, ("policy/",)):
+        make = restoring.policy_maker(chosen, self._owner)
+        for seed, arrays in self._stored(chosen, seeds, ("policy/",)):
             yield seed, make(within("policy", arrays))
+
+    def _usable(self, name: str | None, training: bool) -> Variant:
+        """With the user's own things, which must be the ones that made it."""
+        variant = with_teacher(restoring.looked_up(self.variant(name), training))
+        if (change := change_in(variant, training or variant.settings.in_python)) is None:
+            return variant
+        # A learner in plain Python is always trained again, and held to its curve then.
+        if change.certain or not (variant.settings.in_python or self._trains_alike(name, change)):
+            refuse(change, f"the run {self.path or self.study.name}")
+        return variant
+
+    def _trains_alike(self, name: str | None, change: Change) -> bool:
+        variant = with_teacher(restoring.looked_up(self.variant(name), training=True))
+        if (variant.id, change.now) not in self._harmless_changes:
+            seeds, experiment = self.seeds[:SEEDS_TO_COMPARE], building.experiment_of(variant, object())
+            stored = [record for _, record in self._stored(variant, seeds, ("",))]
+            with working_on(suited_device(self.study)):
+                if not trains_alike(variant, experiment, warm_start(variant, experiment, seeds), stored):
+                    return False
+            self._harmless_changes.add((variant.id, change.now))
+        return True
+
+    @functools.cached_property
+    def _harmless_changes(self) -> set[tuple[int, str]]:
+        return set()
 
     def _python_learner(self, variant: Variant, seed: int, share: float) -> Any:
         curve = self.results(variant.name).curve[self.seeds.index(seed)]
@@ -167,8 +195,8 @@ class StoredRun:
             return next(self.policies(variant, self.sound_seeds(variant, None)[:1] if seed is None else [seed]))[1]
         if seed is None:
             seed = self.seeds[int(self.results(variant).diverged.argmin())]
-        if (own := usable(self.variant(variant), training=False)).settings.in_python:
-            return self._python_learner(own, self._checked_seeds([seed])[0], at)
+        if self.variant(variant).settings.in_python:
+            return self._python_learner(self._usable(variant, training=True), self._checked_seeds([seed])[0], at)
         for _, _, policy in self._at_shares(variant, [seed], [at]):
             return policy
         raise SwingyError(f"seed {seed} had diverged by {100 * at:g}% of its training, so it has no policy there")
@@ -177,26 +205,41 @@ class StoredRun:
         self, variant: str | None = None, seeds: Sequence[int] | None = None
     ) -> Iterator[tuple[int, int, Any]]:
         """(seed, tick, policy) along each seed's training, up to any divergence: those that were kept, or else 20."""
-        if usable(self.variant(variant), training=False).settings.in_python:
+        if self.variant(variant).settings.in_python:
             raise SwingyError("a learner in plain Python has no snapshots; use run.policy(at=...)")
         count = self.variant(variant).settings.snapshots or _USUAL_SNAPSHOTS
         return self._at_shares(variant, self.seeds if seeds is None else seeds, [(n + 1) / count for n in range(count)])
 
     def _at_shares(self, name: str | None, seeds: Sequence[int], shares: list[float]) -> Iterator[tuple[int, int, Any]]:
         seeds, kept = self._checked_seeds(seeds), building.timetable_of(self.variant(name)).snapshots
-        stages = [stage for share in shares for stage, own in enumerate(kept) if abs(own - share) < 1e-9]
-        variant = usable(self.variant(name), training=len(stages) < len(shares))
+        stages = [stage for share in shares for stage, at in enumerate(kept) if abs(at - share) < 1e-9]
+        variant = self._usable(name, training=len(stages) < len(shares))
         records, make = self._stored(variant, seeds, ("snapshot",)), restoring.policy_maker(variant, self._owner)
         if len(stages) < len(shares) and seeds:
             experiment, stages = building.experiment_of(variant, self._owner), list(range(len(shares)))
             start = warm_start(variant, experiment, seeds)
-            jobs = [Job(variant.id, seed, experiment, warm=start.of(seed) if start else None) for seed in seeds]
+            stored = self.results(name).curve
+            curves = {seed: stored[self.seeds.index(seed)] for seed in seeds}
             building.check_signature(variant, {"init": start.signature} if start else {})
-            records = ((int(own["seed"]), own) for own in snapshots_again(building.timetable_of(variant), jobs, shares))
+            again = each_working_on(
+                suited_device(self.study), snapshots_again(variant, experiment, start, curves, shares)
+            )
+            records = ((int(record["seed"]), record) for record in again)
         for seed, record in records:
             for stage in (stage for stage in stages if not np.isnan(record["snapshot_ticks"][stage])):
                 arrays = {path: array[stage] for path, array in within("snapshots", record).items()}
                 yield seed, int(record["snapshot_ticks"][stage]), make(arrays)
+
+    def save(self, folder: str | os.PathLike[str]) -> Self:
+        """Write this run to a new run folder, and give the run that is there."""
+        target = Folder(Path(folder))
+        with target.creating() as scratch:
+            for shard in self.shards:
+                scratch.write_shard("finished", shard.read())
+            if self.path and (self.path / "sources").is_dir():
+                (self.path / "sources").copy(scratch.path / "sources")
+            scratch.finish(self.study.with_variants(map(with_teacher, self.study.variants)), csv_text(self.summary))
+        return dataclasses.replace(self, shards=target.finished_shards(), path=target.path)
 
     @functools.cached_property
     def _owner(self) -> object:
@@ -214,10 +257,6 @@ def with_teacher(variant: Variant) -> Variant:
     if isinstance(follow, LearnedPolicy):  # a pupil's policy is its own teacher's
         follow = getattr(follow.experiment.learner, "follow", None) or follow
     return dataclasses.replace(variant, settings=variant.settings.model_copy(update={"follow": follow}))
-
-
-def usable(variant: Variant, training: bool) -> Variant:
-    return with_teacher(restoring.looked_up(variant, training))
 
 
 def warm_start(variant: Variant, experiment: Experiment, seeds: Sequence[int]) -> WarmStart | None:

@@ -1,6 +1,7 @@
 """The fields of a user's `Learner` as the settings `learner.NAME`."""
 
 import dataclasses
+import functools
 import hashlib
 from typing import Any
 
@@ -35,7 +36,7 @@ def settings_of(struct: Struct) -> dict[str, Any]:
         if (value := getattr(struct, name)) is not None or field.default is not None:
             found[name] = plain(value)
         if isinstance(value, Struct):
-            found |= {f"{name}.{inner}": own for inner, own in settings_of(value).items()}
+            found |= {f"{name}.{inner}": setting for inner, setting in settings_of(value).items()}
     return found
 
 
@@ -93,3 +94,20 @@ def configured(learner: Any, given: dict[str, Any], prefix: str = "learner") -> 
         return learner(**changes) if isinstance(learner, type) else learner.replace(**changes)
     except (TypeError, ValueError) as error:
         raise SwingyError(f"can't make the {prefix}: {first_line(error)}") from error
+
+
+def is_at_default(learner: object, setting: str) -> bool:
+    """Whether the field that a setting such as `learner.model.bins` names holds its default."""
+    *path, name = setting.split(".")[1:]
+    holder = functools.reduce(getattr, path, learner)
+    if not isinstance(holder, Struct):
+        return False
+    return bool(plain(getattr(holder, name)) == plain(_fields(holder)[name].default))
+
+
+def changed_settings(learner: object) -> dict[str, object]:
+    """The `learner.NAME` settings that an `sj.Learner` was made with, other than its defaults."""
+    if not isinstance(learner, Struct):
+        return {}
+    settings = {f"learner.{name}": value for name, value in settings_of(learner).items()}
+    return {name: value for name, value in settings.items() if not is_at_default(learner, name)}

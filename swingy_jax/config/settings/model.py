@@ -32,6 +32,8 @@ BUILT_IN: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("learner", "shaping"), ()),
 }
 """The settings that take something of the user's own, each with the names of ours."""
+SCHEDULED = ("alpha", "epsilon", "temperature")
+"""The settings that take a number, or a schedule of the user's."""
 NESTED = {"learner": "learner_settings", "env": "env_settings"}
 """`learner.x` and `env.x` are gathered in these."""
 
@@ -180,6 +182,11 @@ class Settings(BaseModel):
     @property
     def round_ticks(self) -> int:
         return self.window * self.parallel_games
+
+    def users_things(self) -> dict[str, object]:
+        """The settings that hold a function, a class or an object of the user's, rather than a name or a number."""
+        values = {name: getattr(self, name) for name in (*BUILT_IN, *SCHEDULED, "follow")}
+        return {name: value for name, value in values.items() if not isinstance(value, str | int | float | None)}
 
     def idle(self, name: str) -> str | None:
         """If the setting has no effect here, what it needs to have one."""

@@ -11,7 +11,6 @@ from swingy_jax.envs import catalog
 
 OWN, OURS, OPTIMAL = "own:", "built-in:", "optimal"
 """Prefixes that say which is meant, where something of the user's has the name of one of ours."""
-SCHEDULED = ("alpha", "epsilon", "temperature")
 _ELSEWHERE = {
     "alpha": "lr learning_rate eta step_size",
     "games": "epochs episodes num_episodes n_episodes iters",

@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from swingy_jax.callback_learners.one_seed import DEFAULT_MAX_TREES
 from swingy_jax.config.settings import conflicts
-from swingy_jax.config.settings.model import BUILT_IN, MAX_TREES_IN_PLAY, NESTED, Settings
-from swingy_jax.config.settings.names import SCHEDULED, check_name, meaning
+from swingy_jax.config.settings.model import BUILT_IN, MAX_TREES_IN_PLAY, NESTED, SCHEDULED, Settings
+from swingy_jax.config.settings.names import check_name, meaning
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, as_number
 from swingy_jax.envs import catalog
@@ -61,7 +61,7 @@ def _gathered(given: Mapping[str, Any], strict: bool) -> dict[str, Any]:
     return values
 
 
-def _own_learner(learner: Any, given: dict[str, Any]) -> dict[str, Any]:
+def _users_learner(learner: Any, given: dict[str, Any]) -> dict[str, Any]:
     """An `sj.Learner` gets its settings now, and all its fields become settings."""
     if learner is None or isinstance(learner, plugins.Unregistered) or hasattr(learner, "action_callback"):
         return {}
@@ -70,8 +70,8 @@ def _own_learner(learner: Any, given: dict[str, Any]) -> dict[str, Any]:
 
     if not issubclass(learner if isinstance(learner, type) else type(learner), Learner):
         raise SwingyError(f"a learner is an sj.Learner, or a class with action_callback, not {learner!r:.60}")
-    own = fields.configured(learner, given)
-    return {"learner": own, "learner_settings": fields.settings_of(own)}
+    learner = fields.configured(learner, given)
+    return {"learner": learner, "learner_settings": fields.settings_of(learner)}
 
 
 def resolve(given: Mapping[str, Any], strict: bool = True) -> Settings:
@@ -80,7 +80,10 @@ def resolve(given: Mapping[str, Any], strict: bool = True) -> Settings:
     # A stored learner in JAX always has this setting, and one in plain Python never does.
     if isinstance(values.get("learner"), plugins.Unregistered) and "parallel_games" not in given:
         values["learner"] = plugins.UnregisteredClass(values["learner"].name)
-    values |= _own_learner(values.get("learner"), values["learner_settings"])
+    # In the same way, only an optimiser with a step size of its own is stored with no alpha.
+    if isinstance(values.get("optimizer"), plugins.Unregistered) and "alpha" not in given:
+        values["optimizer"] = plugins.UnregisteredOptimizer(values["optimizer"].name)
+    values |= _users_learner(values.get("learner"), values["learner_settings"])
     if (env := values.get("env", "swingy")) != "swingy":
         suggested = getattr(catalog.make_env(env, values["env_settings"]), "defaults", {}) if strict else {}
         values = {"features": "observation"} | suggested | values
