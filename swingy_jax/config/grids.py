@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from swingy_jax.config.labels import labels, numbered
+from swingy_jax.config.routing import is_off, routed
 from swingy_jax.config.settings import BUILT_IN, Settings, conflicts, resolve
 from swingy_jax.config.settings.fields import changed_settings, plain
 from swingy_jax.config.settings.model import SCHEDULED
@@ -47,37 +49,8 @@ def _grid(value: Any) -> dict[str, list[Any]]:
     for name, values in grid.items():
         if not (isinstance(values, list | tuple | range) or getattr(values, "shape", None)) or not len(values):
             raise SwingyError(f"the grid's {name} must be a list of at least one value, not {values!r:.60}")
-        grid[name] = [own if isinstance(own, str) else as_number(own) for own in values[: MAX_VARIANTS + 1]]
+        grid[name] = [item if isinstance(item, str) else as_number(item) for item in values[: MAX_VARIANTS + 1]]
     return grid
-
-
-def _label(setting: str, value: Any, digits: int = 6) -> str:
-    if isinstance(value, Struct):
-        return plugins.with_arguments(plugins.name_of(value), (), plugins.changed_fields(value))[:80]
-    if isinstance(own := plain(value), list):
-        return " ".join(_label(setting, item, digits) for item in own)
-    if isinstance(own, float):
-        return f"{own:.{digits if own % 1 else 12}g}"
-    return str(own).lower() if isinstance(own, int) else written_name(setting, value) if value is not None else own
-
-
-def _labels(setting: str, values: list[Any]) -> list[str]:
-    """Tidy, unless that would give two numbers one label. Two things of the user's that share a name are numbered."""
-    tidy, full = ([_label(setting, value, digits) for value in values] for digits in (6, 14))
-    labels = tidy if len(set(tidy)) == len(set(full)) else full
-    return [f"{setting}={label}" for label in _numbered(labels, values)]
-
-
-def _numbered(names: list[str], things: list[Any]) -> list[str]:
-    seen: dict[str, list[int]] = {}
-    numbered = []
-    for name, thing in zip(names, things, strict=True):
-        own = isinstance(plain(thing), str) and not isinstance(thing, str)
-        if own and id(thing) not in seen.setdefault(name, []):
-            seen[name].append(id(thing))
-        place = seen[name].index(id(thing)) if own else 0
-        numbered.append(f"{name} #{place + 1}" if place else name)
-    return numbered
 
 
 def _top_layer(content: dict[str, Any]) -> dict[str, Any]:
@@ -93,19 +66,19 @@ def _expand(content: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], Layers]]
         raise SwingyError("the grid is empty")
     top, total = _top_layer(content), 0
     for name, table in named.items():
-        own = settings_table(table, f"variant {name!r}", ("preset", "grid"))
-        grid = _grid(content.get("grid", {})) | _grid(own.pop("grid", {}))
-        if clash := grid.keys() & own.keys():
+        of_variant = settings_table(table, f"variant {name!r}", ("preset", "grid"))
+        grid = _grid(content.get("grid", {})) | _grid(of_variant.pop("grid", {}))
+        if clash := grid.keys() & of_variant.keys():
             raise SwingyError(f"{min(clash)} is set both by variant {name!r} and by a grid")
-        tasks = tasks_of(content.get("suite"), top | own | grid)
+        tasks = tasks_of(content.get("suite"), top | of_variant | grid)
         if (total := total + len(tasks) * math.prod(map(len, grid.values()))) > MAX_VARIANTS:
             raise SwingyError(f"a study may have at most {MAX_VARIANTS:,} variants")
-        axes = [list(zip(_labels(setting, values), values, strict=True)) for setting, values in grid.items()]
+        axes = [list(zip(labels(setting, values), values, strict=True)) for setting, values in grid.items()]
         for point in itertools.product(*axes):
             values = {setting: value for setting, (_, value) in zip(grid, point, strict=True)}
             coordinates = (*([] if name is None else [_name(name)]), *(label for label, _ in point))
             for task_coordinates, task in tasks:
-                yield (*coordinates, *map(_name, task_coordinates)), [top, own, values | task]
+                yield (*coordinates, *map(_name, task_coordinates)), [top, of_variant, values | task]
 
 
 def _touched(layer: dict[str, Any]) -> set[str]:
@@ -123,7 +96,8 @@ def _written(layers: Layers) -> dict[str, Any]:
 def _settings(layers: Layers, folder: Path | None, strict: bool) -> Settings:
     written = _written(layers)
     preset = preset_under(written.pop("preset"), written) if "preset" in written else {}
-    settings = resolve(kept_teacher(preset | written, folder) if folder else preset | written, strict)
+    given = preset | (routed(written, layers[-2], stored=bool(folder)) if strict else written)
+    settings = resolve(kept_teacher(given, folder) if folder else given, strict)
     for name, value in (layers[-1] if folder else written).items():
         refuse_ambiguous(name, value)
     if not folder:
@@ -140,7 +114,7 @@ def _variants(content: dict[str, Any], options: dict[str, Any], folder: Path | N
             raise SwingyError(f"{min(clash)} has a grid, so it can't also be given one value")
         if name in variants:
             raise SwingyError(f"two variants are both {name!r}")
-        before, after = (repr(sorted(_written(own).items())) for own in (layers, [*layers, options]))
+        before, after = (repr(sorted(_written(stack).items())) for stack in (layers, [*layers, options]))
         if (twin := distinct.setdefault(after, (name, before)))[1] != before:
             raise SwingyError(f"the options replace all that sets the variants {twin[0]!r} and {name!r} apart")
         try:
@@ -150,43 +124,50 @@ def _variants(content: dict[str, Any], options: dict[str, Any], folder: Path | N
     return list(variants.values())
 
 
-def _with_own_names(variants: list[Variant]) -> list[Variant]:
+def _with_numbered_names(variants: list[Variant]) -> list[Variant]:
     """Two functions of one name must not be stored as one."""
-    names: list[dict[str, str]] = [{} for _ in variants]
+    renamed: list[dict[str, str]] = [{} for _ in variants]
     for setting in (*BUILT_IN, *SCHEDULED, "follow"):
         things = [getattr(variant.settings, setting) for variant in variants]
         things = [type(thing) if setting == "learner" and isinstance(thing, Struct) else thing for thing in things]
         things = [thing.name if isinstance(thing, plugins.Unregistered) else thing for thing in things]
         written = [written_name(setting, thing) for thing in things]
-        for own, before, after in zip(names, written, _numbered(written, things), strict=True):
+        for names, before, after in zip(renamed, written, numbered(written, things), strict=True):
             if after != before and "(" not in before and not before.startswith("teacher-"):
-                own[setting] = after
-    return [dataclasses.replace(variant, numbered_names=own) for variant, own in zip(variants, names, strict=True)]
+                names[setting] = after
+    pairs = zip(variants, renamed, strict=True)
+    return [dataclasses.replace(variant, numbered_names=names) for variant, names in pairs]
+
+
+def _lacked_by_all(name: str, variants: list[Variant]) -> str | None:
+    needs = [variant.settings.lacks(name) for variant in variants]
+    return needs[0] if all(needs) else None
 
 
 def _refuse_idle(content: dict[str, Any], options: dict[str, Any], variants: list[Variant], strict: bool) -> None:
     """A setting that changes nothing is a mistake, and a study of it would compare equal things."""
     expanded = [layers for _, layers in _expand(content)]
-
-    def need(name: str, variants: list[Variant]) -> str | None:
-        needs = [variant.settings.idle(name) for variant in variants]
-        return needs[0] if all(needs) else None
-
     gridded = {name for layers in expanded for name in layers[-1]}
     written = [item for layers in expanded for layer in layers[:-1] for item in layer.items()]
-    defaults = {name: field.default for name, field in Settings.model_fields.items()}
-    # Spelling out that something is off, as a run's own config does, is no mistake.
-    changed = {name for name, value in written if not (isinstance(value, str | bool) and value == defaults.get(name))}
+    changed = {name for name, value in written if not is_off(name, value)}
     for name in sorted(gridded | changed | options.keys()):
-        if (needed := need(name, variants)) is None:
+        if (needed := _lacked_by_all(name, variants)) is None:
             continue
         # An option may switch off what a file's setting needs, unless the file has a grid of that setting.
         excusable = options and "learner" not in options and name not in gridded | options.keys()
-        if not excusable or need(name, _variants(content, {}, None, strict)):
-            own = name in variants[0].settings.learner_settings
-            raise SwingyError(
-                f"{name} has no effect here: " + (f"write learner.{name}" if own else f"it needs {needed}")
-            )
+        if not excusable or _lacked_by_all(name, _variants(content, {}, None, strict)):
+            raise SwingyError(f"{name} has no effect here: it needs {needed}")
+
+
+def _refuse_idle_labels(content: dict[str, Any], variants: list[Variant]) -> None:
+    """A row that is labelled with a value of a grid must have used it."""
+    for variant, (_, layers) in zip(variants, _expand(content), strict=True):
+        for name in layers[-1]:
+            if needed := variant.settings.lacks(name):
+                raise SwingyError(
+                    f"variant {variant.name!r}: {name} has no effect here: it needs {needed}. "
+                    "Put that grid inside the variants that use it, as in [variants.NAME.grid]"
+                )
 
 
 def _shared(content: dict[str, Any], options: dict[str, Any]) -> dict[str, object]:
@@ -215,18 +196,22 @@ def load_study(
     content = content_of(source) | {name: options.pop(name) for name in STRUCTURE if name in options}
     tasks_of(content.get("suite"), options)  # which refuses an option that the tasks set
     # A run's own config was checked when the run began, perhaps by an earlier version.
-    is_own = not isinstance(source, Mapping) and Path(source).name in ("config.toml", "growth.toml")
-    folder = Path(source).parent if is_own and Path(source).with_name("run.json").is_file() else None  # type: ignore[arg-type]
+    is_stored = not isinstance(source, Mapping) and Path(source).name in ("config.toml", "growth.toml")
+    folder = Path(source).parent if is_stored and Path(source).with_name("run.json").is_file() else None  # type: ignore[arg-type]
     variants = _variants(content, options, folder, strict)
     if check_effects:
         _refuse_idle({} if folder else content, options, variants, strict)
+        if not folder:
+            _refuse_idle_labels(content, variants)
     count = whole_number("seeds", content.get("seeds", len(seeds)), 1, MAX_RUNS)
     first = whole_number("seed", content.get("seed", seeds.start), 0, MAX_SEED - count + 1)
     if count * len(variants) > MAX_RUNS:
         raise SwingyError(f"a study may have at most {MAX_RUNS:,} runs, counting seeds × variants")
-    numbered = (dataclasses.replace(variant, id=number) for number, variant in enumerate(_with_own_names(variants)))
+    with_ids = (
+        dataclasses.replace(variant, id=number) for number, variant in enumerate(_with_numbered_names(variants))
+    )
     written = frozenset(
         options if folder else (name for _, layers in _expand(content) for name in _written([*layers, options]))
     )
     shared = None if folder else _shared(content, options)
-    return Study(_name(content["name"]), range(first, first + count), tuple(numbered), written, shared)
+    return Study(_name(content["name"]), range(first, first + count), tuple(with_ids), written, shared)

@@ -107,9 +107,7 @@ def resumed(folder: Folder, given: Mapping[str, Any]) -> Study:
     """The stored study, with the `given` settings. A grid or variants replace its own, and the rest may be left out."""
     given, latest = {name: value for name, value in given.items() if value is not None}, folder.latest()
     # A learner that is given again brings its own fields, which the stored ones must not silently replace.
-    fields = {
-        name: value for name, value in changed_settings(given.get("learner")).items() if not isinstance(value, str)
-    }
+    fields = changed_settings(given.get("learner"))
     if not given.keys() & {"grid", "variants", "suite"}:
         return load_study(latest.config, fields | given)
     stored = folder.study()

@@ -1,4 +1,4 @@
-"""Reading earlier formats as today's. Their files are never rewritten, but for the description of a run that is resumed."""
+"""Reading earlier formats as today's. Of their files, only the description of a resumed run is written again."""
 
 from typing import Any
 

@@ -50,6 +50,20 @@ def _bytes_kept(prepared: Prepared, in_memory: bool) -> int:
     return _COPIES_OF_CURVES * curves + _COPIES_OF_POLICIES * policies * in_memory
 
 
+def _refuse_unread_features(study: Study, everything: list[Prepared]) -> None:
+    """Only tracing shows whether a learner looks at them. Some variant must, and so must each that they label."""
+    for name in sorted(study.written & {"features", "bins"}):
+        unread = [
+            variant
+            for variant, experiment, _ in everything
+            if name not in variant.settings.learner_settings and not (experiment and experiment.reads_features)
+        ]
+        labelled = [variant for variant in unread if any(part.startswith(f"{name}=") for part in variant.coordinates)]
+        if labelled or len(unread) == len(everything):
+            where = f"in variant {labelled[0].name!r}" if labelled else "here"
+            raise SwingyError(f"{name} has no effect {where}: it needs a learner that reads spec.features")
+
+
 def prepare(study: Study, in_memory: bool) -> list[Prepared]:
     everything, owner = [], object()
     for variant in study.variants:
@@ -59,9 +73,7 @@ def prepare(study: Study, in_memory: bool) -> list[Prepared]:
             if not variant.coordinates:
                 raise
             raise SwingyError(f"variant {variant.name!r}: {error}") from error.__cause__
-    for name in study.written & {"features", "bins"}:
-        if not any(ready.experiment and ready.experiment.reads_features for ready in everything):
-            raise SwingyError(f"{name} has no effect here: it needs a learner that reads spec.features, as sj.parts do")
+    _refuse_unread_features(study, everything)
     kept = len(study.seeds) * sum(_bytes_kept(ready, in_memory) for ready in everything)
     if kept > (free := free_host_memory()):
         advice = "fewer seeds, snapshots or curve_points"

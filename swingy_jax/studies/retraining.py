@@ -61,7 +61,7 @@ def snapshots_again(
     curves: Mapping[int, np.ndarray],
     shares: Sequence[float],
 ) -> Iterator[Record]:
-    """A record for each seed that has one of the stored `curves`, with snapshots at those rising shares of the budget."""
+    """A record for each seed of the stored `curves`, with snapshots at those rising shares of the budget."""
     timetable = dataclasses.replace(building.timetable_of(variant), snapshots=tuple(shares), snapshots_only=True)
     pool = Pool(timetable, _jobs(variant, experiment.replace(pauses=bool(timetable.games)), start, list(curves)))
     for _ in _advancing(pool, len(curves)):

@@ -5,14 +5,12 @@ from typing import Any
 
 from swingy_jax.envs.swingy.rules import LIMITS
 
-_OF_OUR_LEARNERS = """
+OF_OUR_LEARNERS = """
 model encoding tilings network hidden activation layer_norm dueling initial_value target gamma n_step td_lambda
 traces cut_traces target_period horizon follow exploration temperature epsilon epsilon_decay epsilon_final epsilon_span
 epsilon_halving alpha alpha_decay alpha_final alpha_span alpha_visits alpha_power optimizer loss max_grad_norm window
 updates replay replay_size replay_start batch_size prioritised priority_exponent importance_exponent"""
-_OF_THE_LOOP = (
-    "features bins parallel_games init shaping swing_first bootstrap_from_death evaluations snapshots metrics"
-)
+OF_THE_LOOP = "features bins parallel_games init shaping swing_first bootstrap_from_death evaluations snapshots metrics"
 
 
 def _falls(decay: str) -> bool:
@@ -26,8 +24,8 @@ def whole_optimiser(optimizer: Any) -> bool:
 
 # What is needed, whether the settings have it, and the settings that need it.
 _NEEDS: list[tuple[str, Callable[[Any], Any], str]] = [
-    ("a built-in learner; a field of your own is learner.NAME", lambda s: s.learner is None, _OF_OUR_LEARNERS),
-    ("a learner in JAX", lambda s: not s.in_python, _OF_THE_LOOP),
+    ("a built-in learner; a field of your own is learner.NAME", lambda s: s.learner is None, OF_OUR_LEARNERS),
+    ("a learner in JAX", lambda s: not s.in_python, OF_THE_LOOP),
     ("env = swingy", lambda s: s.on_swingy, " ".join(LIMITS) + " swing_first eval_max_trees"),
     ("another env; this game's cap is max_trees", lambda s: not s.on_swingy, "max_ticks"),
     ("a linear model or a network", lambda s: s.model != "table", "encoding"),

@@ -3,15 +3,20 @@
 import dataclasses
 import functools
 import hashlib
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
 
+from swingy_jax.config.settings.kinds import Number, Whole, explain
 from swingy_jax.core import plugins
-from swingy_jax.core.errors import SwingyError, as_number, first_line, unknown, whole_number
+from swingy_jax.core.errors import SwingyError, as_number, first_line, unknown
 from swingy_jax.core.struct import Struct
+from swingy_jax.core.text import typed
 
 _NONE, _MOST_WRITTEN_OUT = "none", 64
+_adapter = functools.cache(TypeAdapter)
+_Int32 = Annotated[Whole, Field(ge=-(2**31), lt=2**31)]
 
 
 def _fields(struct: Any) -> dict[str, dataclasses.Field[Any]]:
@@ -40,26 +45,38 @@ def settings_of(struct: Struct) -> dict[str, Any]:
     return found
 
 
+def _kind_of(field: dataclasses.Field[Any], now: object, value: object) -> object | None:
+    """The pydantic type that takes what people type for a field: by its annotation, or else by what it holds."""
+    annotation = getattr(field.type, "__name__", field.type)
+    if annotation == "bool" or (isinstance(now, bool) and annotation not in ("int", "float")):
+        return bool
+    if annotation == "int":
+        return _Int32
+    if annotation == "float" or isinstance(now, float):
+        return Number
+    if type(now) is int:
+        return _Int32 if isinstance(value, int | float) and not value % 1 else Number
+    return None
+
+
 def _converted(label: str, field: dataclasses.Field[Any], now: Any, value: Any) -> Any:
     """`value` as the kind of thing that the field holds."""
-    kind = getattr(field.type, "__name__", field.type)
     if isinstance(value, str) and not isinstance(now, str):
         if value == plain(now):
             return now
         if (found := plugins.find(value)) is not None:
             return found() if isinstance(found, type) and issubclass(found, Struct) else found
-        value = {"true": True, "false": False, _NONE: None}.get(value.lower(), as_number(value))
+        value = None if value.lower() == _NONE else typed(value)
         if isinstance(value, str) and now is not None:
             raise SwingyError(f"{label} can't be {value!r:.60}; a name of your own needs sj.register or --plugin")
     value = value if isinstance(value, str) else as_number(value)
+    if isinstance(value, int | float | list | tuple) and (kind := _kind_of(field, now, value)):
+        try:
+            return _adapter(kind).validate_python(value)
+        except ValidationError as error:
+            raise SwingyError(explain(error, label)) from None
     if isinstance(value, list):
-        return np.asarray(value, now.dtype) if hasattr(now, "dtype") else tuple(map(_as_tuples, value))
-    if type(value) in (int, float) and (kind == "float" or (kind != "int" and isinstance(now, float))):
-        if value != value:
-            raise SwingyError(f"{label} must be a number, not nan")
-        return float(value)
-    if type(value) in (int, float) and (kind == "int" or (type(now) is int and not value % 1)):
-        return whole_number(label, value, -(2**31), 2**31 - 1)
+        return np.asarray(value, now.dtype) if hasattr(now, "dtype") else _as_tuples(value)
     return value
 
 

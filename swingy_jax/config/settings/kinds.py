@@ -1,10 +1,11 @@
 """The types of settings, each of which takes a value however people type it."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, WrapValidator
+from pydantic import BeforeValidator, Field, ValidationError, WrapValidator
 
 from swingy_jax.core.errors import as_number
 
@@ -38,8 +39,23 @@ def word(value: Any) -> Any:
     return re.sub(r"[\s_]+", "-", value.strip().lower()) if isinstance(value, str) else value
 
 
+def explain(error: ValidationError, name: str | None = None) -> str:
+    """The first of pydantic's complaints, in one line. It is about `name`, or else about the field that it names."""
+    problem = error.errors()[0]
+    message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if problem["input"] != problem["input"]:
+        message = "should be a number"
+    if not (name or problem["loc"]):
+        return message
+    message = f"{name or problem['loc'][0]} {message[0].lower()}{message[1:]} (got {problem['input']!r:.60})"
+    if isinstance(problem["input"], list) and len(problem["loc"]) <= 1:
+        message += "; to try several values, use a grid"
+    return message
+
+
 Whole = Annotated[int, BeforeValidator(_number)]
 Real = Annotated[float, BeforeValidator(_number), Field(allow_inf_nan=False)]
+Number = Annotated[float, BeforeValidator(_number), Field(ge=-math.inf)]  # which refuses only NaN
 Fraction = Annotated[Real, Field(ge=0, le=1)]
 Wholes = Annotated[tuple[Whole, ...], BeforeValidator(_several)]
 Sizes = Annotated[tuple[Annotated[Whole, Field(ge=1, le=65_536)], ...], BeforeValidator(_several)]

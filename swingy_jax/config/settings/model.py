@@ -192,6 +192,10 @@ class Settings(BaseModel):
         """If the setting has no effect here, what it needs to have one."""
         return need_of(self, name)
 
+    def lacks(self, name: str) -> str | None:
+        """As `idle`, for a setting that was written: it may have gone to the field of a user's learner."""
+        return None if name in self.learner_settings else self.idle(name)
+
     def in_effect(self) -> dict[str, Any]:
         """Under the names that users write, `learner.x` and `env.x` included."""
         values = {name: value for name, value in self if value is not None and not self.idle(name)}

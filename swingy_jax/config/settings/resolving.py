@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from swingy_jax.callback_learners.one_seed import DEFAULT_MAX_TREES
 from swingy_jax.config.settings import conflicts
+from swingy_jax.config.settings.kinds import explain
 from swingy_jax.config.settings.model import BUILT_IN, MAX_TREES_IN_PLAY, NESTED, SCHEDULED, Settings
 from swingy_jax.config.settings.names import check_name, meaning
 from swingy_jax.core import plugins
@@ -23,18 +24,6 @@ def describe(name: str) -> str:
     choices = f" One of {', '.join(get_args(field.annotation))}." if get_origin(field.annotation) is Literal else ""
     default = _DEPENDENT.get(name) or str(field.default).lower().strip("()").replace(" ", "") or "none"
     return f"{field.description}{choices} Default: {default}."
-
-
-def _explain(error: ValidationError) -> str:
-    """The first of pydantic's complaints, in one line."""
-    problem = error.errors()[0]
-    message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    if not problem["loc"]:
-        return message
-    advice = "; to try several values, put them under [grid]" * (
-        isinstance(problem["input"], list) and len(problem["loc"]) == 1
-    )
-    return f"{problem['loc'][0]} {message[0].lower()}{message[1:]} (got {problem['input']!r:.60}){advice}"
 
 
 def _gathered(given: Mapping[str, Any], strict: bool) -> dict[str, Any]:
@@ -90,7 +79,7 @@ def resolve(given: Mapping[str, Any], strict: bool = True) -> Settings:
     try:
         settings = Settings(**values)
     except ValidationError as error:
-        raise SwingyError(_explain(error)) from None
+        raise SwingyError(explain(error)) from None
     defaults = {name: value for name, value in _dependent_defaults(settings).items() if values.get(name) is None}
     settings = settings.model_copy(update=defaults | {"gravities": tuple(sorted(settings.gravities))})
     # A preset's floor gives way to a lower start.
