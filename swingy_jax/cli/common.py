@@ -4,6 +4,7 @@ import json
 import os
 import re
 import runpy
+import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -50,18 +51,23 @@ plugin_option = click.option(
 )
 
 
-def _register_learner(context: click.Context, option: click.Parameter, path: Path | None) -> None:
-    if path:
+def names_a_file(learner: str | None) -> bool:
+    """Whether it is FILE or FILE:Class, rather than a registered name."""
+    return re.search(r"\.(py|ipynb)(:\w+)?$", learner or "", re.IGNORECASE) is not None
+
+
+def _register_learner(context: click.Context, option: click.Parameter, source: str | None) -> None:
+    if source:
         from swingy_jax.core import plugins
         from swingy_jax.course.loading import load_learner
 
-        plugins.register(load_learner(path))
+        plugins.register(load_learner(source))
 
 
 player_options = options(
     click.option(
         "--learner",
-        type=click.Path(path_type=Path),
+        metavar="FILE[:CLASS]",
         expose_value=False,
         callback=_register_learner,
         help="The .py or .ipynb file of a run's learner in plain Python.",
@@ -125,6 +131,7 @@ def _run_plugin(path: Path) -> None:
     from swingy_jax.core.user_code import UserCodeError
     from swingy_jax.learners.protocol import Learner
 
+    sys.path.insert(0, str(path.resolve().parent))  # as Python does for a script, so that its own modules import
     try:
         namespace = runpy.run_path(str(path), run_name=(name := f"<plugin {path.stem}>"))
     except Exception as error:

@@ -1,23 +1,14 @@
 """A command that takes every setting as an option, and shows them in groups."""
 
-import contextlib
 import functools
-import tomllib
 from typing import Any
 
 import click
 
-from swingy_jax.core.errors import as_number
+from swingy_jax.core.text import typed
 
 _COMMON = ("seeds", "ticks", "games", "alpha", "gamma", "epsilon", "learner", "out", "resume")
 _SEVERAL_MACHINES = ("distributed", "coordinator", "processes", "process_id")
-
-
-def _typed(text: str) -> Any:
-    """As TOML would read it, or else as it is."""
-    with contextlib.suppress(tomllib.TOMLDecodeError):
-        return tomllib.loads(f"value = {text.lower() if text.lower() in ('true', 'false') else text}")["value"]
-    return as_number(text)
 
 
 class WithSettings(click.Command):
@@ -51,7 +42,7 @@ class WithSettings(click.Command):
             if not name.startswith(("--learner.", "--env.")):
                 others.append(argument)
             elif equals or (text := next(waiting, "")):
-                nested[name[2:].replace("-", "_")] = _typed(text)
+                nested[name[2:].replace("-", "_")] = typed(text)
             else:
                 raise click.UsageError(f"Option '{name}' requires an argument.")
         try:
