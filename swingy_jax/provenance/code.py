@@ -38,11 +38,12 @@ class Names(NamedTuple):
     globals: list[str]
     mentioned: set[str]  # attributes, and words that could name one
     assigned: set[str]  # attributes
+    imported: list[str]
 
 
 @functools.lru_cache(maxsize=1024)
 def names_in(code: CodeType) -> Names:
-    loaded, mentioned, assigned = dict[str, None](), set[str](), set[str]()
+    loaded, mentioned, assigned, imported = dict[str, None](), set[str](), set[str](), list[str]()
     for block in blocks_in(code):
         mentioned.update(block.co_names, (constant for constant in block.co_consts if isinstance(constant, str)))
         for instruction in dis.get_instructions(block):
@@ -50,7 +51,9 @@ def names_in(code: CodeType) -> Names:
                 loaded[instruction.argval] = None
             elif instruction.opname == "STORE_ATTR":
                 assigned.add(instruction.argval)
-    return Names(list(loaded), mentioned, assigned)
+            elif instruction.opname == "IMPORT_NAME":
+                imported.append(instruction.argval)
+    return Names(list(loaded), mentioned, assigned, imported)
 
 
 def _operand(value: object) -> str:

@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from types import FunctionType, ModuleType
 
+from swingy_jax.core.user_code import is_users_module
 from swingy_jax.provenance import code
-from swingy_jax.provenance.walk import is_users_class, is_users_module, members_of
+from swingy_jax.provenance.walk import is_users_class, members_of
 
 _LONGEST_LITERAL = 2000
 

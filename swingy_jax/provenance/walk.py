@@ -19,7 +19,7 @@ import jax
 import numpy as np
 
 from swingy_jax.core.struct import Struct
-from swingy_jax.core.user_code import is_users
+from swingy_jax.core.user_code import is_users, is_users_module
 from swingy_jax.learners.protocol import Learner
 from swingy_jax.provenance import code
 
@@ -33,10 +33,6 @@ _DEEPEST, _DEEPEST_IN_LIBRARIES = 50, 3
 def is_users_class(cls: type) -> bool:
     module = sys.modules.get(cls.__module__)
     return module is None or cls.__module__ == "__main__" or is_users(getattr(module, "__file__", None))
-
-
-def is_users_module(value: object) -> bool:
-    return isinstance(value, types.ModuleType) and is_users(getattr(value, "__file__", None))
 
 
 def _is_special(name: str) -> bool:
@@ -234,9 +230,9 @@ class Walk:
         for name in names.globals:
             if name in function.__globals__ and not _is_special(name):
                 self._add(f"the global {name}", function.__globals__[name])
-        for name in sorted(names.mentioned):  # it may import one when it runs
-            if is_users_module(module := sys.modules.get(name)):
-                self._module(module)  # type: ignore[arg-type]
+        for name in names.imported:
+            if (module := sys.modules.get(name)) and is_users_module(module):
+                self._module(module)
         return label
 
     def _class(self, cls: type) -> str:

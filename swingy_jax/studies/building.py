@@ -98,7 +98,16 @@ def python_job(variant: Variant, seed: int) -> PythonJob:
     s, points = variant.settings, timetable_of(variant).curve_points
     assert s.games
     return PythonJob(
-        variant.id, seed, s.learner, s.learner_settings, s.rules, s.games, points, s.eval_games, s.eval_max_trees
+        variant.id,
+        seed,
+        s.learner,
+        s.learner_settings,
+        s.rules,
+        s.games,
+        points,
+        s.eval_games,
+        s.eval_max_trees,
+        s.eval_ticks,
     )
 
 
