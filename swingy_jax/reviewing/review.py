@@ -21,7 +21,7 @@ from swingy_jax.reviewing.situations import SituationCosts
 from swingy_jax.solver.optimal import Optimum
 from swingy_jax.solver.pricing import stake
 from swingy_jax.viewing.annotating import Marked, RulesSource, mark, optimum_under, rules_of
-from swingy_jax.viewing.record import DEFAULT_MAX_TREES, MOST_RECORDED_TREES, first_player, game_track, label_of
+from swingy_jax.viewing.record import DEFAULT_MAX_TREES, MOST_RECORDED_TREES, first_player, game_tracks, label_of
 from swingy_jax.viewing.recordings import (
     PICTURE,
     as_recording,
@@ -133,16 +133,16 @@ def _of_player(player: Player, games: int, max_trees: int, game_seed: int) -> Re
     for gravity in sorted(set(player.rules.gravities)):
         rules = player.rules.replace(gravities=gravity)
         optimum = optimum_under(rules, gravity)
-        numbers = progress_bar(f"playing at gravity {gravity}", "games", range(games))
-        tracks = (game_track(player, "", gravity, max_trees, game_seed, number) for number in numbers)
+        played = game_tracks(player, "", gravity, max_trees, game_seed, range(games), values=False)
+        tracks = progress_bar(f"playing at gravity {gravity}", "games", played, total=games)
         result = _result(player.name, player.seed, rules, optimum, mark(tracks, optimum))
         result["max_trees"] = max_trees
         results.append(result)
         # Games aren't kept, so the one to show is played again.
         shown = _most_instructive(result["games"])
         label = f"{label_of(player)}, game {shown}"
-        track = game_track(player, label, gravity, max_trees, game_seed, shown, values=True)
-        replays.append(Recording([next(mark([track], optimum)).track]))
+        (marked,) = mark(game_tracks(player, label, gravity, max_trees, game_seed, [shown], values=True), optimum)
+        replays.append(Recording([marked.track]))
     return Review(results, replays)
 
 

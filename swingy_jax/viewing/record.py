@@ -1,7 +1,7 @@
 """`record`: choosing a game of a player's, and writing down each tick of it."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -47,13 +47,14 @@ def lowest_gravity_player(
     return player._replace(rules=player.rules.replace(gravities=min(player.rules.gravities)))
 
 
-def game_track(
-    player: Player, label: str, gravity: int, max_trees: int, game_seed: int, number: int, values: bool = False
-) -> Track:
-    observations, actions, cause = player.trajectory(gravity, max_trees, game_seed, number)
-    latest = observations[:, -1] if observations.ndim > 2 else observations
-    shown = _values(player.function, observations) if values and isinstance(player.function, Policy) else None
-    return track_of(label, gravity, latest, actions, cause, shown, player.rules.jump_mean)
+def game_tracks(
+    player: Player, label: str, gravity: int, max_trees: int, game_seed: int, numbers: Sequence[int], values: bool
+) -> Iterator[Track]:
+    """The games of these numbers. With `values`, they keep the player's values, if it has any."""
+    for observations, actions, cause in player.trajectories(gravity, max_trees, game_seed, numbers):
+        latest = observations[:, -1] if observations.ndim > 2 else observations
+        shown = _values(player.function, observations) if values and isinstance(player.function, Policy) else None
+        yield track_of(label, gravity, latest, actions, cause, shown, player.rules.jump_mean)
 
 
 def _values(policy: Policy, observations: np.ndarray) -> np.ndarray | None:
@@ -147,9 +148,8 @@ def record(
         cast = [(label_of(lead), lead), *itertools.islice(others, MOST_MONKEYS - 1)]
         number = _pick(lead, pick or "median", games, max_trees, game_seed) if number is None else number
         # Every monkey gets the leader's games.
-        course = lead.rules.gravities[0], max_trees, game_seed, number
-        tracks = [
-            game_track(player._replace(seed=lead.seed), label, *course, values=True)
-            for label, player in progress_bar("recording", "monkeys", cast)
-        ]
+        course = lead.rules.gravities[0], max_trees, game_seed, [number]
+        tracks: list[Track] = []
+        for label, player in progress_bar("recording", "monkeys", cast):
+            tracks += game_tracks(player._replace(seed=lead.seed), label, *course, values=True)
         return with_marks(Recording(tracks)) if review else Recording(tracks)
