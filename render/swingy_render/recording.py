@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class Recording:
         return embedded(self)
 
 
-def _entry(track: Track) -> dict[str, Any]:
+def _entry(track: Track) -> dict[str, object]:
     entry = {name: getattr(track, name) for name in ("label", "gravity", "gap", "jump_mean", "cause")}
     if track.marks:
         entry["review"] = {name: getattr(track.marks, name) for name in ("stake", "verdict", "lost_at")}

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -15,7 +15,7 @@ from swingy_jax.viewing.recordings import games_of
 from swingy_render.recording import Recording
 from swingy_render.track import BAD_LUCK, MISTAKE, Marks, Track
 
-RulesSource = Rules | Mapping[str, Any] | None
+RulesSource = Rules | Mapping[str, object] | None
 _BATCH_TICKS, _IMPLAUSIBLE = 2_000_000, 1e-3
 
 

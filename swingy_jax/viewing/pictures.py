@@ -91,7 +91,8 @@ def _aim(player: Player, run: StoredRun | None, gamma: float | None) -> _Aim:
 
 def _finite_map(player: Player, mdp: MDP, aim: _Aim | None) -> Figure:
     if aim:
-        return draw_finite_values(player.function, player.name, mdp, *aim)
+        assert aim.gamma is not None  # only Swingy Monkey's optimum has none
+        return draw_finite_values(player.function, player.name, mdp, aim.gamma, aim.follows)
     if not mdp.grid:
         raise SwingyError(f"{mdp.name} has no grid to draw a policy on; ask for its values instead")
     return grid_map(player.function, player.name)

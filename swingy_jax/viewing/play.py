@@ -4,7 +4,6 @@ import itertools
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pygame
@@ -24,7 +23,7 @@ _JUMP_KEYS = {pygame.K_SPACE, pygame.K_UP}
 def play(
     out: str | os.PathLike[str] | None = None,
     *,
-    rules: Rules | Mapping[str, Any] | None = None,
+    rules: Rules | Mapping[str, object] | None = None,
     seed: int | None = None,
     full_screen: bool = False,
 ) -> list[int]:
