@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import swingy_jax as sj
-from swingy_jax.cli.common import WHOLE, given, plugin_option, start_jax
+from swingy_jax.cli.common import WHOLE, given, names_a_file, plugin_option, start_jax
 from swingy_jax.cli.settings import WithSettings
 
 
@@ -41,11 +41,15 @@ def tune(config: str | None, out: Path | None, resume: bool, plugins: tuple[Path
     from swingy_jax.studies.driver import Interrupted
     from swingy_jax.tuning.driver import LOG
 
+    needed_again = [f"--plugin={path}" for path in plugins]
+    if names_a_file(learner := values["learner"]):
+        values["learner"] = sj.load_learner(learner)
+        needed_again.append(f"--learner={learner}")
     LOG.disabled = True  # its warnings are printed with the results
     try:
         tuned = sj.tune(config, out=out or True, resume=resume, progress=True, **given(values))
     except Interrupted as stop:
-        words = ["swingy", "tune", "--resume", "--out", str(stop.path), *(f"--plugin={path}" for path in plugins)]
+        words = ["swingy", "tune", "--resume", "--out", str(stop.path), *needed_again]
         click.echo(f"Stopped, and saved. Go on with: {command_line(words)}", err=True)
         raise
     assert tuned.path

@@ -8,6 +8,7 @@ from swingy_jax.analysis.tasks import Task, optima_of
 from swingy_jax.config.grids import MAX_RUNS, MAX_VARIANTS, load_study
 from swingy_jax.config.searches import Choices, Range, Search, Trial, draw_trials, label, read_search
 from swingy_jax.config.settings import canonical
+from swingy_jax.config.settings.names import check_name
 from swingy_jax.config.sources import STRUCTURE, settings_table
 from swingy_jax.config.study import MAX_SEED, Variant
 from swingy_jax.config.suites import shapes_the_task, tasks_of
@@ -71,6 +72,8 @@ def _contender(name: str, table: object, shared_search: Search, options: Table) 
         raise SwingyError(f"variant {name!r}: {error}") from None
     if "grid" in written:
         raise SwingyError(f"variant {name!r} has a grid; in a tuning, list those values in its search")
+    if unequal := written.keys() & {*DEFAULT_COUNTS, "measure"}:
+        raise SwingyError(f"{min(unequal)} is the same for every variant, so it can't be set in variant {name!r}")
     fixed = settings_table(written, f"variant {name!r}", ("preset",))
     for setting in search:
         _refuse_unfair(setting)
@@ -124,7 +127,7 @@ def _fitted(contender: Contender, tried: list[Variant]) -> Search:
     for setting, values in search.items():
         taken = [value for variant in tried if (value := _as_set(variant, setting)) is not None]
         if not taken and setting != "preset":
-            need = tried[0].settings.idle(setting)
+            need = tried[0].settings.lacks(setting)
             reason = f": it needs {need}" if need else ""
             raise SwingyError(f"variant {contender.name!r} searches {setting}, which has no effect on it{reason}")
         if isinstance(values, Range) and values.whole is None and isinstance(taken[0], int | list):
@@ -138,6 +141,8 @@ def load_plan(content: Table, options: Table) -> Plan:
     shared = {key: value for key, value in content.items() if key not in OF_THE_TUNING}
     if "grid" in shared or "grid" in options:
         raise SwingyError("a tuning takes no grid: list values in a search, learners in variants, and games in a suite")
+    for name in (*shared, *options):
+        check_name(name, (*STRUCTURE, *OF_THE_TUNING))
     shared, options = settings_table(shared, "the settings", STRUCTURE), settings_table(options, "the options")
     count = whole_number("trials", given["trials"], 1, MAX_VARIANTS)
     seeds, final_seeds = (whole_number(name, given[name], 1, MAX_RUNS) for name in ("seeds", "final_seeds"))

@@ -99,6 +99,8 @@ def test_the_default_measure_suits_the_budget(arguments, measure):
         ({"search": {"alpha": UNIT}, "suite": "standard", "gap": 150}, "the suite's tasks set gap"),
         ({"search": {"alpha": UNIT}, "suite": {"flat": {"env": "baird"}}}, "optimum of the task 'flat' is 0"),
         ({"search": {"alpha": UNIT}, "model": "network", "hidden": [65536] * 3}, "GB of memory"),
+        ({"search": {"alpha": UNIT}, "triasl": 4}, "did you mean 'trials'"),
+        ({"variants": {"a": {"search": {"alpha": UNIT}, "trials": 4}}}, "the same for every variant"),
         ({"variants": {"a": {}}}, "nothing to tune"),
         ({"resume": True}, "no tuning to resume"),
         (
