@@ -1,6 +1,6 @@
 """`sj.tune` beside Optuna, which runs the same trials one by one through `sj.train`.
 
-python experiments/tuning_speed.py
+python experiments/tuning/beside_optuna.py
 
 Each side runs twice in a process of its own, and compiles only the first time. `sj.tune` also trains its winner on 32
 fresh seeds. Its search evaluates only 8 games a seed, so Optuna is timed with that setting too.

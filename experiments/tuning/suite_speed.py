@@ -1,6 +1,6 @@
 """Two tables on the standard suite, with nothing compiled or solved beforehand.
 
-python experiments/suite_speed.py
+python experiments/tuning/suite_speed.py
 """
 
 import os
