@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import gymnasium
 import numpy as np
@@ -21,7 +21,7 @@ NAMES = (*WORLDS, "gymnasium:NAME", "gymnax:NAME")
 
 def canonical_name(name: str) -> str | None:
     """The usual spelling of `name`, or None if it is not one of `NAMES`. A library's NAME is checked when it's made."""
-    library, colon, own = (part.strip() for part in name.partition(":"))
+    library, colon, env_id = (part.strip() for part in name.partition(":"))
     library = library.lower().replace("_", "-").replace(" ", "-").replace("maximization", "maximisation")
     if not colon:
         return library if library in WORLDS else None
@@ -29,8 +29,8 @@ def canonical_name(name: str) -> str | None:
         # With no version, the latest, so that a run's folder says which it was.
         specs = sorted(gymnasium.registry.values(), key=lambda spec: spec.version or 0)
         known = {spelling.lower(): spec.id for spec in specs for spelling in (spec.name, spec.id)}
-        own = known.get(own.lower(), own)
-    return f"{library}:{own}" if library in ("gymnasium", "gymnax") else None
+        env_id = known.get(env_id.lower(), env_id)
+    return f"{library}:{env_id}" if library in ("gymnasium", "gymnax") else None
 
 
 def unknown_name(name: str) -> str:
@@ -42,7 +42,7 @@ def unknown_name(name: str) -> str:
 
 
 def make_env(
-    env: Any, env_settings: Mapping[str, Any] | None = None, max_ticks: int | None = None
+    env: object, env_settings: Mapping[str, object] | None = None, max_ticks: int | None = None
 ) -> FiniteEnv | GymnaxEnv:
     """A `VecEnv` for a name, an `MDP`, a Gymnasium environment with a table, or one in gymnax's convention.
 
@@ -52,16 +52,16 @@ def make_env(
     from swingy_jax.envs.finite import toy_text
     from swingy_jax.envs.finite.vec_env import FiniteEnv
 
-    given, suggested = env_settings or {}, dict[str, Any]()
+    given, suggested = env_settings or {}, dict[str, object]()
     max_ticks = None if max_ticks is None else whole_number("max_ticks", max_ticks, 1, MAX_TICKS)
     if isinstance(env, str):
         if (name := canonical_name(env)) is None:
             raise SwingyError(unknown_name(env))
-        library, _, own = name.partition(":")
+        library, _, env_id = name.partition(":")
         if library == "gymnax":
-            return gymnax.from_name(own, given, max_ticks)
+            return gymnax.from_name(env_id, given, max_ticks)
         if library == "gymnasium":
-            mdp = toy_text.from_name(own, given)
+            mdp = toy_text.from_name(env_id, given)
             suggested = toy_text.suggested(mdp)
         else:
             make, suggested = WORLDS[name]

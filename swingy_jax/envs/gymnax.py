@@ -37,7 +37,7 @@ class _Episode(NamedTuple):
 class _Source:
     """An environment, and the parameters that are compiled into it."""
 
-    identity: Any  # the environment, or its id if it can't be hashed
+    identity: object  # the environment, or its id if it can't be hashed
     fixed: parameters.Settings
     env: Any = dataclasses.field(compare=False)  # keeps the identity from being reused
 
@@ -48,7 +48,7 @@ class GymnaxEnv:
     """Any environment with the calling convention of gymnax 1.0. A game's score is its sum of rewards."""
 
     traced: dict[str, Any]  # the parameters that can differ between the runs of one compilation
-    max_ticks: Any  # None where the environment cuts its games off itself
+    max_ticks: np.int32 | Array | None  # None where the environment cuts its games off itself
     source: _Source = dataclasses.field(metadata={"static": True})
 
     groups = 1
@@ -114,7 +114,7 @@ def _as_floats(observation: Array) -> Array:
     return (observation[:, None] if observation.ndim == 1 else observation).astype(jnp.float32)
 
 
-def from_name(name: str, env_settings: Mapping[str, Any], max_ticks: int | None) -> GymnaxEnv:
+def from_name(name: str, env_settings: Mapping[str, object], max_ticks: int | None) -> GymnaxEnv:
     """One of gymnax's own. Its parameters are those of its `EnvParams` and of its constructor."""
     plain = _make(name, ())
     arguments, fields = parameters.defaults_of(type(plain)), _fields(plain.default_params)
@@ -126,11 +126,11 @@ def from_name(name: str, env_settings: Mapping[str, Any], max_ticks: int | None)
 @functools.cache
 def _make(name: str, arguments: parameters.Settings) -> Any:
     """The same object each time, since gymnax's environments are equal only to themselves."""
+    if sys.version_info >= (3, 15):  # where pip installs the old 0.0.9 without a word
+        raise SwingyError(f"gymnax:{name} needs Python 3.14, since gymnax 1.1 has no release for a later one")
     try:
         import gymnax
     except ImportError as error:
-        if sys.version_info >= (3, 15):
-            raise SwingyError(f"gymnax:{name} needs Python 3.14, since gymnax has no release for a later one") from None
         raise SwingyError(f"gymnax:{name} needs gymnax ({first_line(error)}); run: {INSTALL}") from None
     registered = {known.lower(): known for known in gymnax.registered_envs}
     if name.lower() not in registered:
@@ -142,15 +142,15 @@ def _make(name: str, arguments: parameters.Settings) -> Any:
         raise SwingyError(f"gymnax can't make {name}: {type(error).__name__}: {first_line(error)}") from error
 
 
-def from_env(env: Any, env_settings: Mapping[str, Any], max_ticks: int | None) -> GymnaxEnv:
+def from_env(env: Any, env_settings: Mapping[str, object], max_ticks: int | None) -> GymnaxEnv:
     """An environment under its `default_params`, but for `env_settings`. `max_ticks` replaces its time limit."""
     name = type(env).__name__
     if isinstance(env, type):
         raise SwingyError(f"env must be an environment, not its class; write env={env.__name__}()")
     if isinstance(env, tuple) and env and hasattr(env[0], "default_params"):
         raise SwingyError('gymnax.make gives a pair; write env=gymnax.make(NAME)[0], or env="gymnax:NAME"')
-    for missing in (part for part in _CONVENTION if not hasattr(env, part)):
-        raise SwingyError(f"env must be a name, an sj.MDP or in gymnax's convention, but a {name} has no {missing}")
+    if missing := [part for part in _CONVENTION if not hasattr(env, part)]:
+        raise SwingyError(f"env must be a name, an sj.MDP or in gymnax's convention, but a {name} has no {missing[0]}")
     fields = _fields(env.default_params)
     given = dict(parameters.checked(name, env_settings, fields))
     if _LIMIT in given and (max_ticks is not None or given[_LIMIT] < 1):
@@ -171,7 +171,7 @@ def from_env(env: Any, env_settings: Mapping[str, Any], max_ticks: int | None) -
     return GymnaxEnv(traced, None if max_ticks is None else np.int32(max_ticks), source)
 
 
-def _hashable(value: Any) -> bool:
+def _hashable(value: object) -> bool:
     with contextlib.suppress(TypeError):
         return isinstance(hash(value), int)
     return False
@@ -184,7 +184,9 @@ def _fields(params: Any) -> dict[str, Any]:
             field.name: parameters.like_annotation(getattr(params, field.name), field.type)
             for field in dataclasses.fields(params)
         }
-    return params._asdict() if hasattr(params, "_asdict") else dict(params) if isinstance(params, Mapping) else {}
+    if hasattr(params, "_asdict"):
+        return params._asdict()
+    return dict(params) if isinstance(params, Mapping) else {}
 
 
 def _replaced(params: Any, changes: dict[str, Any]) -> Any:

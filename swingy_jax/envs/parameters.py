@@ -1,46 +1,44 @@
 """Checking `env.` settings against the parameters that an environment has."""
 
-import annotationlib
-import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 
 from swingy_jax.core.errors import SwingyError, as_number, checked_number, unknown, whole_number
+from swingy_jax.core.signatures import parameters_of
 
-Settings = tuple[tuple[str, Any], ...]
+Settings = tuple[tuple[str, object], ...]
 """Names and values in a form that can be hashed."""
 
 _LARGEST_FLOAT, _LARGEST_INT = 1e30, 2**31 - 1
 
 
-def defaults_of(make: Callable[..., Any]) -> dict[str, Any]:
+def defaults_of(make: Callable[..., object]) -> dict[str, object]:
     """The arguments of `make` that have defaults. An int that stands for a float becomes one."""
     return {
         name: like_annotation(parameter.default, parameter.annotation)
-        for name, parameter in inspect.signature(
-            make, annotation_format=annotationlib.Format.FORWARDREF
-        ).parameters.items()
+        for name, parameter in parameters_of(make).items()
         if parameter.default is not parameter.empty
     }
 
 
-def like_annotation(value: Any, annotation: Any) -> Any:
+def like_annotation(value: object, annotation: object) -> object:
     return float(value) if type(value) is int and annotation in (float, "float") else value
 
 
-def checked(env_name: str, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> Settings:
+def checked(env_name: str, given: Mapping[str, object], defaults: Mapping[str, object]) -> Settings:
     """The `given` settings, each as the same kind of value as its default."""
     for name in given:
         if not defaults:
             raise SwingyError(f"{env_name} has no parameters, so env.{name} can't be set")
         if name not in defaults:
-            raise SwingyError(unknown(f"parameter of {env_name}", f"env.{name}", (f"env.{own}" for own in defaults)))
+            raise SwingyError(
+                unknown(f"parameter of {env_name}", f"env.{name}", (f"env.{known}" for known in defaults))
+            )
     return tuple((name, _like(f"env.{name}", given[name], as_number(defaults[name]))) for name in sorted(given))
 
 
-def _like(name: str, value: Any, default: Any) -> Any:
+def _like(name: str, value: object, default: object) -> object:
     if isinstance(default, bool):
         truth = {"true": True, "false": False, "1": True, "0": False}.get(str(value).lower().removesuffix(".0"))
         if truth is None:
@@ -52,14 +50,14 @@ def _like(name: str, value: Any, default: Any) -> Any:
         if not isinstance(as_number(value), int | float):
             raise SwingyError(f"{name} must be a number, not {value!r:.60}")
         return checked_number(name, value, -_LARGEST_FLOAT, _LARGEST_FLOAT)
-    return _frozen(name, value)
+    return _hashable(name, value)
 
 
-def _frozen(name: str, value: Any) -> Any:
+def _hashable(name: str, value: object) -> object:
     if hasattr(value, "shape"):
         value = np.asarray(value).tolist()
     if isinstance(value, list | tuple):
-        return tuple(_frozen(name, item) for item in value)
+        return tuple(_hashable(name, item) for item in value)
     if not isinstance(value, str | int | float):
         raise SwingyError(f"{name} must be a number, text or a list of them, not {value!r:.60}")
     return value

@@ -117,7 +117,9 @@ def _check(function: Any, observations: np.ndarray, swingy: bool) -> None:
     try:
         check_batched(function, observations, f"the policy {name}")
     except ImpureError as error:
-        raise SwingyError(f"{error}" + ", or be a callback on the course's state dict" * swingy) from None
+        if swingy:
+            raise SwingyError(f"{error}, or be a callback on the course's state dict") from None
+        raise
 
 
 def as_policy(function: PolicyFunction, games: int, observations: np.ndarray | None = None) -> Policy:
@@ -146,6 +148,6 @@ def as_policy(function: PolicyFunction, games: int, observations: np.ndarray | N
     return _Traced(list(closed.consts), _Trace(id(function), digest, function, run))
 
 
-def rules_for(own: Rules, asked: Rules | Mapping[str, Any] | None) -> Rules:
-    """The rules to play under. A dict changes only those of a player's `own` that it names."""
-    return own.replace(**(asked or {})) if isinstance(asked, Mapping | None) else Rules.of(asked)
+def rules_for(usual: Rules, asked: Rules | Mapping[str, Any] | None) -> Rules:
+    """The rules to play under. A dict changes only those of a player's `usual` rules that it names."""
+    return usual.replace(**(asked or {})) if isinstance(asked, Mapping | None) else Rules.of(asked)

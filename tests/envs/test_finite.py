@@ -148,6 +148,7 @@ LAKE = gymnasium.make("FrozenLake-v1")
         (lambda: sj.MDP(STAY, 0, start=2), "states 0 to 1"),
         (lambda: sj.MDP(STAY, 0, start=[1, 1]), "start adds up to 2"),
         (lambda: sj.MDP(STAY, 0, terminal=[0]), "which is terminal"),
+        (lambda: sj.MDP(STAY, [[0], [1]], terminal=[1]), r"terminal state 1 has a reward.*by \[state\]"),
         (lambda: sj.MDP(STAY, 0, grid=["..."]), "a letter for each"),
         (lambda: sj.MDP(STAY, 0, gamma=1), "not gamma"),
         (lambda: sj.MDP.from_table({0: {0: [(1, 0, 0)]}}), "probability, next state"),

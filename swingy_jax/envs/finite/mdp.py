@@ -30,7 +30,8 @@ class MDP:
 
     `transitions[s, a, t]` is the probability that action a leads from state s to state t. `rewards` is indexed by
     [s], [s, a] or [s, a, t]. A game begins in `start`, a state or a probability for each. It ends on entering one of
-    the `terminal` states, and is cut off after `max_ticks`.
+    the `terminal` states, and is cut off after `max_ticks`. If `rewards` is by [s], a terminal state that has a reward
+    pays it on one last tick, as in Russell and Norvig.
 
     `reward_std`, by [s] or [s, a], adds normal noise to rewards. `features[s]` is what a linear model or a network
     sees in place of a one-hot vector. For pictures, `grid` has a string for each row and a letter for each state, and
@@ -49,13 +50,16 @@ class MDP:
         if probability.ndim != 3 or probability.shape[0] != probability.shape[2] or not probability.size:
             raise SwingyError(f"transitions must have shape [states, actions, states], not {list(probability.shape)}")
         reward, ends = _by_state("rewards", rewards, probability.shape), _terminal(terminal, len(probability))
+        pays = _paying_terminals(_array("rewards", rewards), ends)
         staying = np.flatnonzero(ends)
         probability[staying] = 0
         probability[staying, :, staying] = 1
         # Possible outcomes first, so that the rest can be left out.
         after = np.argsort(probability == 0, axis=-1, kind="stable")[..., : max((probability != 0).sum(-1).max(), 1)]
         probability, reward = (np.take_along_axis(array, after, axis=-1) for array in (probability, reward))
-        self._set(Outcomes(probability, after, reward * ~ends[:, None, None], ends[after]), start, **options)
+        is_silent = ends & ~pays
+        terminated = is_silent[after] | pays[:, None, None]
+        self._set(Outcomes(probability, after, reward * ~is_silent[:, None, None], terminated), start, **options)
         if self.start[ends].any():
             raise SwingyError(f"a game can't start in state {np.argmax(ends & (self.start > 0))}, which is terminal")
 
@@ -94,10 +98,10 @@ class MDP:
         grid: Sequence[str] = (),
         arrows: str = "",
         name: str = "mdp",
-        **others: Any,
+        **others: object,
     ) -> None:
-        for other in others:
-            raise SwingyError(f"an MDP takes max_ticks, reward_std, features, grid, arrows and name, not {other}")
+        if others:
+            raise SwingyError(f"an MDP takes max_ticks, reward_std, features, grid, arrows and name, not {min(others)}")
         self.num_states, self.num_actions, _ = outcomes.probability.shape
         if self.num_states > MAX_STATES or outcomes.probability.size > MAX_OUTCOMES:
             raise SwingyError(f"an MDP can have {MAX_STATES:,} states and {MAX_OUTCOMES:,} outcomes at the most")
@@ -122,7 +126,7 @@ class MDP:
                 digest.update(array.tobytes())
         self.digest = digest.digest()
 
-    def _identity(self) -> tuple[Any, ...]:
+    def _identity(self) -> tuple[object, ...]:
         return self.digest, self.max_ticks, self.grid, self.arrows, self.name
 
     def __eq__(self, other: object) -> bool:
@@ -173,16 +177,16 @@ def _by_state(name: str, value: ArrayLike, shape: tuple[int, ...]) -> np.ndarray
 
 def _probabilities(name: str, array: np.ndarray) -> np.ndarray:
     total = array.sum(axis=-1, keepdims=True)
-    for wrong in np.argwhere((np.abs(total - 1) > _TOLERANCE) | (array < 0))[:1]:
-        row = tuple(wrong[:-1].tolist())
+    if len(wrong := np.argwhere((np.abs(total - 1) > _TOLERANCE) | (array < 0))):
+        row = tuple(wrong[0, :-1].tolist())
         fault = f"has {array[row].min():g}" if array[row].min() < 0 else f"adds up to {total[row][0]:g}"
         raise SwingyError(f"{name}{list(row) or ''} {fault}, but probabilities are at least 0 and add up to 1")
     return array / total
 
 
 def _states(name: str, array: np.ndarray, states: int) -> np.ndarray:
-    for wrong in array[(array < 0) | (array >= states) | (array % 1 != 0)][:1]:
-        raise SwingyError(f"{name} must be among the states 0 to {states - 1}, not {wrong:g}")
+    if len(wrong := array[(array < 0) | (array >= states) | (array % 1 != 0)]):
+        raise SwingyError(f"{name} must be among the states 0 to {states - 1}, not {wrong[0]:g}")
     return array.astype(np.int64)
 
 
@@ -198,6 +202,21 @@ def _terminal(terminal: ArrayLike, states: int) -> np.ndarray:
     return np.isin(np.arange(states), _states("terminal", numbers, states))
 
 
+def _paying_terminals(rewards: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """A mask. Nothing is done in a terminal state, so only a reward by [state] can be earned there."""
+    if rewards.ndim == 1:
+        return ends & (rewards != 0)
+    if rewards.ndim > 1:
+        rows = rewards.reshape(len(ends), -1)
+        is_meant_by_state = (rows == rows[:, :1]).all() and not (rows == rows[0, 0]).all()
+        if is_meant_by_state and rows[ends].any():
+            raise SwingyError(
+                f"terminal state {np.argmax(ends & rows.any(axis=1))} has a reward for its actions, but none is taken "
+                "there; give rewards by [state] to have it paid, or set it to 0"
+            )
+    return np.zeros_like(ends)
+
+
 def _start(start: ArrayLike, states: int) -> np.ndarray:
     array = _array("start", start)
     if array.ndim == 0:
@@ -207,7 +226,7 @@ def _start(start: ArrayLike, states: int) -> np.ndarray:
     return _probabilities("start", array)
 
 
-def _picture(grid: Any, arrows: Any, states: int, actions: int) -> tuple[tuple[str, ...], str]:
+def _picture(grid: object, arrows: object, states: int, actions: int) -> tuple[tuple[str, ...], str]:
     rows = tuple(grid) if isinstance(grid, list | tuple) else (grid,)
     if rows and not all(isinstance(row, str) and len(row) * len(rows) == states for row in rows):
         raise SwingyError(f"grid must be strings of equal length, with a letter for each of the {states} states")

@@ -27,7 +27,7 @@ class Episode(NamedTuple):
 class FiniteEnv:
     """An `MDP` in play. An observation is the state's number, and a game's score is its sum of rewards."""
 
-    max_ticks: Any
+    max_ticks: np.int32 | Array
     mdp: MDP = dataclasses.field(metadata={"static": True})
     suggested: tuple[tuple[str, Any], ...] = dataclasses.field(default=(), metadata={"static": True})
 

@@ -38,8 +38,8 @@ class NumpyRng(GameRng):
         return int(self.random.choice(rules.gravities))
 
     def tree(self, rules: Rules, number: int) -> tuple[int, int]:
-        own_spacing = spacing(int(self.random.geometric(SPACING_EXTRA_CHANCE)))
-        return gap_bottom(rules.gap, int(self.random.random() * gap_places(rules.gap))), own_spacing
+        ticks_to_next = spacing(int(self.random.geometric(SPACING_EXTRA_CHANCE)))
+        return gap_bottom(rules.gap, int(self.random.random() * gap_places(rules.gap))), ticks_to_next
 
     def jump(self, rules: Rules, tick: int) -> int:
         return int(self.random.poisson(rules.jump_mean))

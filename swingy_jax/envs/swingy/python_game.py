@@ -33,12 +33,12 @@ class PythonGame:
         """The start of a tick: a tree that is due appears."""
         if self.game.age != self.spacing or self.next_tree or self.cause:
             return
-        gap_bot, own_spacing = self.rng.tree(self.rules, self.trees)
+        gap_bot, its_spacing = self.rng.tree(self.rules, self.trees)
         self.trees += 1
         if self.spacing < MIN_SPACING:
-            self.game, self.spacing = self.game._replace(gap_bot=gap_bot), own_spacing
+            self.game, self.spacing = self.game._replace(gap_bot=gap_bot), its_spacing
         else:
-            self.next_tree = gap_bot, own_spacing
+            self.next_tree = gap_bot, its_spacing
             self._turn()
 
     def _turn(self) -> None:
