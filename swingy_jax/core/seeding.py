@@ -3,6 +3,7 @@
 import contextlib
 import random
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -25,15 +26,16 @@ def seeded(seed: int) -> Iterator[None]:
     That takes a patch to both libraries, so this is only for processes of our own.
     """
     entropy = random.Random(seed + 2**32).getrandbits
-    seed_as_usual, entropy_as_usual = random.Random.seed, np.random.bit_generator.randbits
+    bit_generator: Any = np.random.bit_generator  # whose `randbits` gives NumPy's generators their missing seeds
+    seed_as_usual, entropy_as_usual = random.Random.seed, bit_generator.randbits
 
     def seed_from_entropy(self: random.Random, a: int | None = None, version: int = 2) -> None:
         seed_as_usual(self, entropy(128) if a is None else a, version)
 
     np.random.seed(seed)
     random.seed(seed)
-    random.Random.seed, np.random.bit_generator.randbits = seed_from_entropy, entropy  # type: ignore
+    random.Random.seed, bit_generator.randbits = seed_from_entropy, entropy  # type: ignore[method-assign, assignment]
     try:
         yield
     finally:
-        random.Random.seed, np.random.bit_generator.randbits = seed_as_usual, entropy_as_usual  # type: ignore
+        random.Random.seed, bit_generator.randbits = seed_as_usual, entropy_as_usual  # type: ignore[method-assign, assignment]

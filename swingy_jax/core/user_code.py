@@ -23,10 +23,10 @@ _EXTENSION_SOURCES = (".pyx", ".pxd", ".pxi")  # which compiled extensions repor
 
 @functools.cache
 def _library_folders() -> list[Path]:
-    standard = [sysconfig.get_path("stdlib"), Path(os.__file__).parent, Path(sys.base_prefix, "DLLs")]
+    standard = [Path(sysconfig.get_path("stdlib")), Path(os.__file__).parent, Path(sys.base_prefix, "DLLs")]
     # On Windows, the site folders include the environment's root, which may hold a project too.
     installed = [folder for folder in [*site.getsitepackages(), site.getusersitepackages()] if folder != sys.prefix]
-    return [Path(folder).resolve() for folder in [*standard, *installed, Path(__file__).parents[1]]]
+    return [folder.resolve() for folder in [*standard, *map(Path, installed), Path(__file__).parents[1]]]
 
 
 @functools.cache

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
@@ -52,7 +52,7 @@ def make_env(
     from swingy_jax.envs.finite import toy_text
     from swingy_jax.envs.finite.vec_env import FiniteEnv
 
-    given, suggested = env_settings or {}, dict[str, object]()
+    given, suggested = env_settings or {}, dict[str, Any]()
     max_ticks = None if max_ticks is None else whole_number("max_ticks", max_ticks, 1, MAX_TICKS)
     if isinstance(env, str):
         if (name := canonical_name(env)) is None:

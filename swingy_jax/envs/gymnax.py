@@ -218,7 +218,8 @@ def _trace(source: _Source, traced: dict[str, Any]) -> tuple[int, tuple[int, ...
         if len(results) != 6 or "final_observation" not in results[-1]:
             raise SwingyError(
                 "step must give (obs, state, reward, terminated, truncated, info) with info['final_observation'], as "
-                f"it does from gymnax 1.0 on, so that a time limit can be told from an end; run: {INSTALL}"
+                "it does from gymnax 1.0 on, so that a time limit can be told from an end; "
+                f"with Python 3.14, run: {INSTALL}"
             )
         found.append((int(space.n), jnp.shape(observation) or (1,)))
 

@@ -1,13 +1,14 @@
 """Checking `env.` settings against the parameters that an environment has."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from swingy_jax.core.errors import SwingyError, as_number, checked_number, unknown, whole_number
 from swingy_jax.core.signatures import parameters_of
 
-Settings = tuple[tuple[str, object], ...]
+Settings = tuple[tuple[str, Any], ...]
 """Names and values in a form that can be hashed."""
 
 _LARGEST_FLOAT, _LARGEST_INT = 1e30, 2**31 - 1

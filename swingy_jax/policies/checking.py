@@ -8,13 +8,16 @@ import random
 import re
 import sys
 import types
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
+from jax.experimental import checkify
+from jax.extend.core import ClosedJaxpr
+from jax.typing import ArrayLike
 
 from swingy_jax.core.errors import SwingyError, first_line
 from swingy_jax.core.frozen import Frozen
@@ -33,35 +36,45 @@ _ADVICE = {
     "values to unpack": f"unpacks a batch of observations by rows; {_BY_COLUMN}",
     "string index|string sequence": f"is given arrays, not the course's state dict; {_BY_COLUMN}",
 }
-_separate: set[bytes] = set()  # programs that are known not to mix up a batch
+_passed: set[bytes] = set()  # digests of the programs that have been run and found sound
+
+type _Function = Callable[[Any], object]
 
 
 class ImpureError(SwingyError):
     """A function's answers depend on more than its argument."""
 
 
-def check_batched(function: Callable[[Any], Any], observations: Any, what: str) -> None:
+def check_batched(function: _Function, observations: ArrayLike, what: str) -> None:
     """Refuse a function that can't be traced, is impure, or doesn't treat each observation on its own.
 
     `observations` is a varied sample, of which a few rows are used. `what` names the function: "the policy f".
     """
     sample = np.asarray(observations)
-    rows = _ROWS * (1 + (_ROWS in sample.shape[1:]))
+    rows = 2 * _ROWS if _ROWS in sample.shape[1:] else _ROWS  # so that the batch's axis can't be taken for another
     sample = sample[np.linspace(0, len(sample) - 1, rows).astype(int)]
     with shared_generators_restored():
         program = _trace_pure(function, sample, what)
-        _check_indices(function, program, sample, what)
     if any(result.ndim and result.shape[0] != rows for result in program.out_avals):
         shapes = ", ".join(str(result.shape) for result in program.out_avals)
         raise SwingyError(
             f"{what} gave shape {shapes} for {rows} observations, not one row for each; {_BY_COLUMN}, "
             "and join columns with jnp.stack([a, b], axis=-1)"
         )
-    if not _treats_rows_separately(program, sample):
-        raise SwingyError(f"{what} mixes up the observations of a batch, which are of different games; {_BY_COLUMN}")
+    text = str(program)
+    digest = hashlib.sha256(text.encode()).digest()
+    if digest in _passed or any(isinstance(value, jax.core.Tracer) for value in program.consts):
+        return
+    with jax.core.eval_context():
+        if re.search("dynamic_slice|gather|scatter", text):  # or nothing can be out of bounds, and we save a compile
+            _check_columns(program, sample, what)
+        if not _treats_rows_separately(program, sample):
+            problem = f"{what} mixes up the observations of a batch, which are of different games"
+            raise SwingyError(f"{problem}; {_BY_COLUMN}")
+    _passed.add(digest)
 
 
-def _trace_pure(function: Callable[[Any], Any], sample: np.ndarray, what: str) -> Any:
+def _trace_pure(function: _Function, sample: np.ndarray, what: str) -> ClosedJaxpr:
     """Trace twice. The first time may fill a cache, but the second must give the same program and change nothing."""
     draws, first = _shared_generators(), _trace(function, sample, what)
     before = _frozen(function)
@@ -80,7 +93,7 @@ def _shared_generators() -> bytes:
     return pickle.dumps((np.random.get_state(legacy=False), random.getstate()))
 
 
-def _frozen(function: Callable[[Any], Any]) -> Frozen | None:
+def _frozen(function: _Function) -> Frozen | None:
     """With all that it holds. A rare draw or a slow counter shows there long before it shows in an answer."""
     with contextlib.suppress(SwingyError):  # then only its programs can be compared
         return Frozen(function, "")
@@ -104,7 +117,7 @@ def _new_seeds() -> Iterator[list[object]]:
         sys.setprofile(earlier)
 
 
-def _same_program(first: Any, second: Any) -> bool:
+def _same_program(first: ClosedJaxpr, second: ClosedJaxpr) -> bool:
     if str(first) != str(second):
         return False
     for one, other in zip(first.consts, second.consts, strict=True):
@@ -117,8 +130,8 @@ def _same_program(first: Any, second: Any) -> bool:
     return True
 
 
-def _trace(function: Callable[[Any], Any], sample: np.ndarray, what: str) -> Any:
-    def arrays(observations: Any) -> list[Any]:
+def _trace(function: _Function, sample: np.ndarray, what: str) -> ClosedJaxpr:
+    def arrays(observations: Array) -> list[Array]:
         if (result := function(observations)) is None:
             raise SwingyError(f"{what} returns nothing")
         return [jnp.asarray(leaf) for leaf in jax.tree.leaves(result)]
@@ -134,45 +147,31 @@ def _trace(function: Callable[[Any], Any], sample: np.ndarray, what: str) -> Any
         raise UserCodeError.at(error, message) from None
 
 
-def _constant_indices(jaxpr: Any, width: int) -> Iterator[int]:
-    """Those that are used on an axis as long as an observation."""
-    written = {}  # each index as the user wrote it, before JAX chose between it and it plus the length
-    for equation in jaxpr.eqns:
-        if equation.primitive.name == "select_n":
-            written[id(equation.outvars[0])] = getattr(equation.invars[1], "val", 0)
-        if equation.primitive.name == "dynamic_slice":
-            array, *starts = equation.invars
-            literal = [getattr(start, "val", written.get(id(start), 0)) for start in starts]
-            yield from (int(start) for start, size in zip(literal, array.aval.shape, strict=True) if size == width)
-        if inner := equation.params.get("jaxpr"):
-            yield from _constant_indices(getattr(inner, "jaxpr", inner), width)
-
-
-def _check_indices(function: Callable[[Any], Any], program: Any, sample: np.ndarray, what: str) -> None:
+def _check_columns(program: ClosedJaxpr, sample: np.ndarray, what: str) -> None:
     """JAX reads the last column for any beyond it, where NumPy raises an error."""
-    width = sample.shape[-1]
-    beyond = [index for index in _constant_indices(program.jaxpr, width) if not -width <= index < width]
-    with warnings.catch_warnings(action="ignore"), contextlib.suppress(Exception):
-        try:
-            jax.eval_shape(lambda: function(sample.copy()))
-        except IndexError as error:
-            beyond += re.findall(rf"index (-?\d+) is out of bounds for axis \d+ with size {width}$", str(error))
-    if beyond:
-        raise SwingyError(f"{what} reads column {beyond[-1]}, but an observation has columns 0 to {width - 1}")
+
+    def run(captured: list[Array], batch: Array) -> list[Array]:
+        return jax.core.eval_jaxpr(program.jaxpr, captured, batch)
+
+    try:
+        error, _ = jax.jit(checkify.checkify(run, checkify.index_checks))(program.consts, sample)
+    except ValueError:  # checkify can't follow a loop whose length differs between rows
+        return
+    axis, width = sample.ndim - 1, sample.shape[-1]
+    complaint = rf"shape {re.escape(str(sample.shape))}: index (-?\d+) is out of bounds for axis {axis}"
+    if beyond := re.search(complaint, error.get() or ""):
+        column = int(beyond[1])
+        written = column - width if column < 0 else column  # JAX has added the width to a negative index
+        raise SwingyError(f"{what} reads column {written}, but an observation has columns 0 to {width - 1}")
 
 
-def _treats_rows_separately(program: Any, sample: np.ndarray) -> bool:
+def _treats_rows_separately(program: ClosedJaxpr, sample: np.ndarray) -> bool:
     """Each row must get the answer that a batch of its copies gets."""
-    digest = hashlib.sha256(str(program).encode()).digest()
-    if digest in _separate or any(isinstance(value, jax.core.Tracer) for value in program.consts):
-        return True
     run = jax.jit(lambda captured, batch: jax.core.eval_jaxpr(program.jaxpr, captured, batch))
-    with jax.core.eval_context():
-        together = jax.device_get(run(program.consts, sample))
-        for row, observation in enumerate(sample):
-            alone = jax.device_get(run(program.consts, np.broadcast_to(observation, sample.shape)))
-            for mixed, own in zip(together, alone, strict=True):
-                if not np.allclose(own, mixed[row] if mixed.ndim else mixed, 1e-3, 1e-3, equal_nan=True):
-                    return False
-    _separate.add(digest)
+    together = jax.device_get(run(program.consts, sample))
+    for row, observation in enumerate(sample):
+        alone = jax.device_get(run(program.consts, np.broadcast_to(observation, sample.shape)))
+        for mixed, separate in zip(together, alone, strict=True):
+            if not np.allclose(separate, mixed[row] if mixed.ndim else mixed, 1e-3, 1e-3, equal_nan=True):
+                return False
     return True

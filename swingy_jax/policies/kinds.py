@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import hashlib
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -56,13 +56,13 @@ class _Trace:
     function_id: int
     digest: bytes
     function: PolicyFunction = dataclasses.field(compare=False)  # keeps the id from being reused
-    run: Callable[[list[Any], Array], Array] = dataclasses.field(compare=False)
+    run: Callable[[list[Array], Array], Array] = dataclasses.field(compare=False)
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class _Traced(Policy):
-    captured: list[Any]
+    captured: list[Array]
     trace: _Trace = dataclasses.field(metadata={"static": True})
 
     def __call__(self, observations: Array) -> Array:
@@ -93,7 +93,7 @@ def plays_as_python(player: Any) -> bool:
     state = _WatchedState(state_of(Rules(), new_game(1, 100)))
     with shared_generators_restored():
         with contextlib.suppress(Exception):  # what can't be copied may still be a policy
-            player = Frozen(player, "").copy()
+            player = cast(PolicyFunction, Frozen(player, "").copy())
         try:
             player(state)
         except Exception:
@@ -105,7 +105,7 @@ def plays_as_python(player: Any) -> bool:
     return True
 
 
-def _check(function: Any, observations: np.ndarray, swingy: bool) -> None:
+def _check(function: object, observations: np.ndarray, swingy: bool) -> None:
     name = function.name if isinstance(function, PythonPlayer) else label_of(function)
     if swingy and plays_as_python(function):
         raise SwingyError(
@@ -139,7 +139,7 @@ def as_policy(function: PolicyFunction, games: int, observations: np.ndarray | N
         raise SwingyError(f"the policy gave shape {shape} for observations of shape {batch.shape}, not ({games},)")
     jaxpr = closed.jaxpr
 
-    def run(captured: list[Any], observations: Array) -> Array:
+    def run(captured: list[Array], observations: Array) -> Array:
         (actions,) = jax.core.eval_jaxpr(jaxpr, captured, observations)
         return jnp.broadcast_to(actions != 0 if swingy else actions, (games,)).astype(jnp.int32)
 
@@ -148,6 +148,6 @@ def as_policy(function: PolicyFunction, games: int, observations: np.ndarray | N
     return _Traced(list(closed.consts), _Trace(id(function), digest, function, run))
 
 
-def rules_for(usual: Rules, asked: Rules | Mapping[str, Any] | None) -> Rules:
+def rules_for(usual: Rules, asked: Rules | Mapping[str, object] | None) -> Rules:
     """The rules to play under. A dict changes only those of a player's `usual` rules that it names."""
     return usual.replace(**(asked or {})) if isinstance(asked, Mapping | None) else Rules.of(asked)

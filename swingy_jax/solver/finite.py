@@ -78,7 +78,7 @@ class FiniteSolution:
 
     @functools.cached_property
     def mean_return(self) -> float:
-        return exact_return(self.env, self.policy.actions)
+        return exact_return(self.env, np.asarray(self.policy.actions))
 
     @property
     def results(self) -> list[dict[str, float]]:

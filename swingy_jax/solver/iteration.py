@@ -9,7 +9,7 @@ import functools
 import math
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -57,7 +57,7 @@ def settle(
     """
     actions = jax.device_put(follow) if improve else None
 
-    def greedy_sweep(entry: Value, worth: Any, probabilities: np.ndarray) -> Swept:
+    def greedy_sweep(entry: Value, worth: jax.typing.ArrayLike, probabilities: np.ndarray) -> Swept:
         return sweep(problem, entry, worth, actions, probabilities)
 
     step = greedy_sweep if follow is None or improve else evaluating_sweep(problem, follow)

@@ -145,13 +145,13 @@ def quick_best_score(gravity: int, rules: Rules, deadline: float) -> float | Non
 
 
 def solve(
-    rules: Rules | Mapping[str, Any] | None = None,
+    rules: Rules | Mapping[str, object] | None = None,
     *,
     gravity: int | Sequence[int] | None = None,
     gamma: float | None = None,
     method: str = "value",
     progress: bool = False,
-    **changes: Any,
+    **changes: object,
 ) -> Solution:
     """The best expected score at each gravity or, given `gamma`, the best discounted reward.
 

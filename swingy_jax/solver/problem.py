@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import math
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -13,7 +12,7 @@ from swingy_jax.core.devices import free_device_memory
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.swingy import rules as game_rules
 from swingy_jax.envs.swingy.draws import JUMP_SPEEDS, jump_probabilities
-from swingy_jax.envs.swingy.rules import LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Rules
+from swingy_jax.envs.swingy.rules import LATE_TREE_CHANCE, MIN_SPACING, Draws, Game, Number, Rules
 
 HEIGHTS = game_rules.SCREEN_HEIGHT - game_rules.MONKEY_HEIGHT + 1
 AGES = 29
@@ -87,16 +86,16 @@ class Problem:
         game = game_rules.new_game(self.gravity, 0)
         return game.vel - int(self.velocities[0]), game.bot
 
-    def games(self, age: Any, gap_bot: Any) -> Game:
+    def games(self, age: Number, gap_bot: Number) -> Game:
         """The whole grid of (velocity, height), some way into a game."""
         vel, bot = jnp.meshgrid(self.velocities, jnp.arange(HEIGHTS, dtype=jnp.int32), indexing="ij")
         return Game(*jnp.broadcast_arrays(*map(jnp.int32, (self.gravity, 1, age, gap_bot)), bot, vel))
 
-    def place(self, vel: Any, bot: Any) -> Any:
+    def place(self, vel: Number, bot: Number) -> Number:
         """The index in the flattened grid."""
         return (vel - self.velocities[0]).clip(0, len(self.velocities) - 1) * HEIGHTS + bot.clip(0, HEIGHTS - 1)
 
-    def locate(self, observations: Array | np.ndarray) -> tuple[Any, Any, Any]:
+    def locate(self, observations: Array | np.ndarray) -> tuple[Number, Number, Number]:
         """The gap's index, the age, and the place on the grid."""
         dist, tree_bot, vel, bot = (observations[..., field].astype(np.int32) for field in (0, 2, 3, 5))
         gap = (tree_bot - self.gaps[0]).clip(0, len(self.gaps) - 1)

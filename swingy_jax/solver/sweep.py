@@ -7,12 +7,13 @@ Neither part is ever a small difference of large numbers, so a risk of 10⁻¹�
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from swingy_jax.compiler.xla import compute_once, tuned_jit
 from swingy_jax.core import devices
@@ -107,10 +108,10 @@ def sweep(problem: Problem, entry: Value, worth: Array, follow: Array | None, pr
 
     def one_gap(done: Array, swept: Swept) -> Swept:
         index = order[done]
-        gap_bot, own = jnp.asarray(problem.gaps)[index], None if follow is None else follow[index]
-        passed = shared or _past_the_tree(problem, worth, gap_bot, own, entry)
-        second = _through(problem, worth, gap_bot, own, passed, SCORING_AGE, 1)
-        first = _earlier(problem, worth, gap_bot, own, 0, second)
+        gap_bot, actions = jnp.asarray(problem.gaps)[index], None if follow is None else follow[index]
+        passed = shared or _past_the_tree(problem, worth, gap_bot, actions, entry)
+        second = _through(problem, worth, gap_bot, actions, passed, SCORING_AGE, 1)
+        first = _earlier(problem, worth, gap_bot, actions, 0, second)
         return Swept(
             jax.tree.map(
                 lambda total, *stages: total + probabilities[index] * jnp.stack(stages),
@@ -136,19 +137,19 @@ def sweep(problem: Problem, entry: Value, worth: Array, follow: Array | None, pr
 
 
 @functools.lru_cache(maxsize=16)
-def _sweep_in_shares(problem: Problem, sharding: Any) -> Callable[..., Any]:
+def _sweep_in_shares(problem: Problem, sharding: jax.sharding.NamedSharding) -> Callable[..., Swept]:
     def values_alone(_: None, probabilities: Array, shared: tuple[Value, Array, Array]) -> tuple[Value, Value]:
         return sweep(problem, *shared, probabilities)[:2]
 
     return devices.over_runs(values_alone, sharding)
 
 
-def evaluating_sweep(problem: Problem, follow: np.ndarray) -> Callable[[Value, Any, np.ndarray], Swept]:
+def evaluating_sweep(problem: Problem, follow: np.ndarray) -> Callable[[Value, ArrayLike, np.ndarray], Swept]:
     """`sweep` for fixed actions, with the gaps shared between devices. It looks for no better `jumps`."""
     sharding = devices.by_run(devices.local_devices()[:_MOST_DEVICES])
     actions, count = jax.device_put(follow, sharding.update(spec=jax.P())), sharding.num_devices
 
-    def one_sweep(entry: Value, worth: Any, probabilities: np.ndarray) -> Swept:
+    def one_sweep(entry: Value, worth: ArrayLike, probabilities: np.ndarray) -> Swept:
         shares = probabilities * (np.cumsum(probabilities > 0) % count == np.arange(count)[:, None])
         parts = _sweep_in_shares(problem, sharding)(None, shares, (entry, worth, actions))
         entry, first_tick = jax.tree.map(lambda part: np.asarray(part).sum(axis=0), parts)

@@ -1,10 +1,10 @@
 """Exact action values, in any states that are asked for."""
 
 import dataclasses
-from typing import Any
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 from swingy_jax.core.waiting import progress_bar
 from swingy_jax.solver.iteration import Settled
@@ -33,7 +33,7 @@ class ActionValues:
             )
         return np.asarray(table).reshape(AGES, -1, 2)
 
-    def __call__(self, observations: Any) -> np.ndarray:
+    def __call__(self, observations: ArrayLike) -> np.ndarray:
         """Each action's value, on a new last axis."""
         observations = np.asarray(observations)
         gap, age, place = self.problem.locate(observations.reshape(-1, observations.shape[-1]))

@@ -1,6 +1,8 @@
 """Other people's environments on our loops, and ours under gymnax's wrappers."""
 
 import dataclasses
+import sys
+import types
 from typing import NamedTuple
 
 import gymnasium
@@ -11,7 +13,9 @@ import pytest
 
 import swingy_jax as sj
 from swingy_jax.core.rng import Rng
+from swingy_jax.envs import gymnax as adapter
 from swingy_jax.envs.catalog import make_env
+from swingy_jax.envs.parameters import defaults_of
 from swingy_jax.envs.swingy.env import Discrete
 
 KEY = jax.random.key(0)
@@ -114,6 +118,27 @@ def test_what_cannot_be_played_gets_one_line(env, given, message):
 def test_gymnax_names_that_cannot_be_played_get_one_line(gymnax, name, message):
     with pytest.raises(sj.SwingyError, match=message):
         make_env(f"gymnax:{name}", {}, None)
+
+
+@pytest.mark.parametrize("installed", [None, types.SimpleNamespace(__version__="0.0.9", registered_envs=["Old-v0"])])
+def test_a_later_python_is_told_to_use_3_14_whatever_pip_installed(monkeypatch, installed):
+    monkeypatch.setattr(adapter, "sys", types.SimpleNamespace(version_info=(3, 15, 0)))
+    monkeypatch.setitem(sys.modules, "gymnax", installed)
+    with pytest.raises(sj.SwingyError, match=r"^gymnax:Old-v0 needs Python 3\.14, [^\n]*$") as error:
+        make_env("gymnax:Old-v0")
+    assert "pip" not in str(error.value)
+
+
+def test_annotations_that_cannot_be_resolved_do_no_harm():
+    @dataclasses.dataclass
+    class Typed:
+        pay: float = 1
+        width: Unimported = 2  # noqa: F821
+
+    def make(size: Unimported = 3, rate: float = 1) -> Unimported: ...  # noqa: F821
+
+    assert steps(make_env(Counter(Typed()), {"pay": 0.5})).reward[0, 0] == 0.5
+    assert repr(defaults_of(make)) == "{'size': 3, 'rate': 1.0}"
 
 
 def test_env_works_under_gymnaxs_wrappers_and_obeys_their_time_limit(gymnax):

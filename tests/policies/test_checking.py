@@ -84,6 +84,8 @@ def test_sound_functions_pass_and_the_shared_generator_is_left_alone():
         lambda seen: [seen[..., 0] // 200, seen[..., 3] > 0],
         lambda seen: jnp.tanh(seen @ SAMPLE[:7, :3] / 1e5),
         lambda seen: 0,
+        lambda seen: jnp.arange(7)[seen[..., 5].astype(int)],  # a table of one's own may be read past its end
+        jax.vmap(lambda one: jax.lax.while_loop(lambda n: n < one[n % 7], lambda n: n + 1, 0)),
     ):
         check_batched(function, SAMPLE, "f")
     assert np.random.rand() == np.random.RandomState(3).rand()

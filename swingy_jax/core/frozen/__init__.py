@@ -14,7 +14,7 @@ from swingy_jax.core.errors import SwingyError, first_line
 from swingy_jax.core.frozen.freezing import Contents, freeze, is_compiled
 from swingy_jax.core.frozen.thawing import Copy, Uncopied, thaw
 
-type _Source = tuple[int, None, list[str], str]  # linecache's entry for what isn't a file, such as a notebook's cell
+type _Source = tuple[int, float | None, list[str], str]  # an entry of linecache, whose time is None if there is no file
 
 
 class Frozen:
@@ -72,7 +72,7 @@ class Frozen:
     @functools.cached_property
     def _portable(self) -> dict[str, object]:
         """What was shared between copies, in forms that another process can load."""
-        compiled = {place: part for place, part in enumerate(self._shared) if is_compiled(type(part))}
+        compiled = {place: part for place, part in enumerate(self._shared) if is_compiled(part)}
         shared = [part if isinstance(part, types.CodeType) else Uncopied.of(part) for part in self._shared]
         return vars(self) | {
             "_shared": [marshal.dumps(part) if isinstance(part, types.CodeType) else part for part in shared],

@@ -41,9 +41,14 @@ _HOLDS_NO_OBJECTS = (int, float, str, bytes, types.NoneType, np.ndarray, np.gene
 _METHODS = (types.FunctionType, type, classmethod, staticmethod, property, functools.cached_property, _CACHE)
 
 
-@functools.lru_cache(maxsize=256)
-def is_compiled(kind: type) -> bool:
+def is_compiled(value: object) -> bool:
     """JAX's objects and our policies never change, and each copy of one would be compiled again."""
+    kind: type = type(value)
+    return _is_compiled_kind(kind)
+
+
+@functools.lru_cache(maxsize=256)
+def _is_compiled_kind(kind: type) -> bool:
     homes = ("jax.", "jaxlib.", "swingy_jax.policies.kinds.")
     return any(f"{base.__module__}.".startswith(homes) for base in kind.__mro__)
 
@@ -125,7 +130,7 @@ class _Freezer(cloudpickle.Pickler):
             return self._definition(value)
         if issubclass(kind, types.ModuleType):
             return self._module(value)
-        if kind is types.CodeType or (self.contents.shares_compiled and is_compiled(kind)):
+        if kind is types.CodeType or (self.contents.shares_compiled and is_compiled(value)):
             return self._shared(value)
         if kind is types.CellType:
             if value != types.CellType():

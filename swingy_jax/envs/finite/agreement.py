@@ -48,13 +48,14 @@ def disagreement(env: gymnasium.Env, mdp: MDP, can_be_placed: bool) -> str | Non
         for place in alike[1:]:
             chances[state, action, alike[0]] += chances[state, action, place]
             chances[state, action, place] = 0
-    if _is_too_unlikely(counts.reshape(-1, counts.shape[-1]), chances.reshape(-1, counts.shape[-1])):
+    rows = mdp.num_states * mdp.num_actions
+    if _is_too_unlikely(counts.reshape(rows, -1), chances.reshape(rows, -1)):
         return "step gives its outcomes with other probabilities than the table"
     return None
 
 
 def _is_state(observation: object, mdp: MDP) -> bool:
-    return isinstance(observation, int | np.integer) and 0 <= observation < mdp.num_states
+    return isinstance(observation, int | np.integer) and 0 <= int(observation) < mdp.num_states
 
 
 def _is_close(listed: float, given: float) -> bool:

@@ -20,9 +20,9 @@ def state_of(rules: Rules, game: Game) -> State:
 
 
 class Callbacks(NamedTuple):
-    action: Callable[[State], Any]
-    reward: Callable[[float], Any] | None
-    reset: Callable[[], Any]
+    action: Callable[[State], object]
+    reward: Callable[[float], object] | None
+    reset: Callable[[], object]
 
     @classmethod
     def of(cls, player: Any) -> Callbacks:
@@ -39,7 +39,9 @@ class CallbackGame(PythonGame):
             self.plant()
         return state_of(self.rules, self.game)
 
-    def tick(self, action_callback: Any, reward_callback: Any) -> None:
+    def tick(
+        self, action_callback: Callable[[State], object], reward_callback: Callable[[float], object] | None
+    ) -> None:
         """When the game ends, `action_callback` is also shown the final state."""
         self.plant()
         reward = self.move(bool(action_callback(state_of(self.rules, self.game))))

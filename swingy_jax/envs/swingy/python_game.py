@@ -8,6 +8,7 @@ from swingy_jax.envs.swingy.rules import (
     LAST_OBSERVED_AGE,
     MIN_SPACING,
     Draws,
+    Game,
     Rules,
     fly,
     new_game,
@@ -27,7 +28,7 @@ class PythonGame:
         self.cause = self.ticks = self.trees = 0
         self.spacing = 0  # ticks from the observed tree to the next; 0 until there is a tree
         self.next_tree: tuple[int, int] | None = None  # its gap and its own spacing, once it has appeared
-        self.past: deque[tuple[Any, bool]] = deque(maxlen=None if remember else _TICKS_ON_SCREEN)
+        self.past: deque[tuple[Game, bool]] = deque(maxlen=None if remember else _TICKS_ON_SCREEN)
 
     def plant(self) -> None:
         """The start of a tick: a tree that is due appears."""
