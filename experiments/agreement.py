@@ -30,9 +30,8 @@ def main(device):
         small = settings | {"seeds": 8, "eval_games": 32, "eval_max_trees": 50}
         cpu, other = (sj.train(small, device=where).results().mean_score for where in ("cpu", device))
         agrees = np.array_equal(cpu, other) or (name in ALIKE and stats.ttest_ind(cpu, other).pvalue > 0.001)
-        print(
-            f"{name}: {cpu.mean():.4g} on the cpu, {other.mean():.4g} on the {device}" + ", WHICH DIFFER" * (not agrees)
-        )
+        verdict = "" if agrees else ", WHICH DIFFER"
+        print(f"{name}: {cpu.mean():.4g} on the cpu, {other.mean():.4g} on the {device}{verdict}")
         failed |= not agrees
     return int(failed)
 

@@ -23,5 +23,7 @@ def scores(preset, seed):
 if __name__ == "__main__":
     for name in sys.argv[1:] or PRESETS:
         each = np.array([scores(name, seed) for seed in SEEDS])
-        for gravity, own in zip((1, 4), each.T, strict=True):
-            print(f"{name}, gravity {gravity}: median {np.median(own):,.2f} of {own.round(2).tolist()}", flush=True)
+        for gravity, scores in zip((1, 4), each.T, strict=True):
+            print(
+                f"{name}, gravity {gravity}: median {np.median(scores):,.2f} of {scores.round(2).tolist()}", flush=True
+            )

@@ -1,7 +1,9 @@
 """Small environments with known answers, and other things that several test files use."""
 
 import dataclasses
+import os
 import runpy
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -23,7 +25,23 @@ SWINGY = [sys.executable, "-m", "swingy_jax"]
 
 
 def swingy(*arguments, **options):
-    return subprocess.run([*SWINGY, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+    return subprocess.run(
+        [*SWINGY, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=300, **options
+    )
+
+
+def with_ctrl_c(code):
+    """A command for `code`, which gets Ctrl-C when its standard input ends. Windows can't send that to a process."""
+    press = "lambda: (sys.stdin.read(), signal.raise_signal(signal.SIGINT))"
+    start = f"import signal, sys, threading; threading.Thread(target={press}, daemon=True).start()"
+    return [sys.executable, "-c", f"{start}\n{code}"]
+
+
+def press_ctrl_c(process):
+    if os.name == "nt":
+        process.stdin.close()
+    else:
+        process.send_signal(signal.SIGINT)
 
 
 def python(code):

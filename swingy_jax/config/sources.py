@@ -37,8 +37,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise SwingyError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         where = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(where[1]) - 1] if where else None  # as a repr, so that odd spaces show
-        raise SwingyError(f"{path} is not valid TOML: {error}" + f": {line!r:.80}" * bool(line)) from None
+        line = text.split("\n")[int(where[1]) - 1] if where else None
+        quoted = f": {line!r:.80}" if line else ""  # as a repr, so that odd spaces show
+        raise SwingyError(f"{path} is not valid TOML: {error}{quoted}") from None
     except OSError as error:
         raise SwingyError(f"can't read {path}: {error.strerror}") from None
 
@@ -67,7 +68,8 @@ def content_of(source: Source) -> dict[str, Any]:
     if isinstance(source, Mapping):
         return {"name": "run"} | settings_table(source, "the settings", STRUCTURE)
     if not isinstance(source, str | os.PathLike):
-        advice = "; write learner=..." * (hasattr(source, "update") or hasattr(source, "action_callback"))
+        is_learner = hasattr(source, "update") or hasattr(source, "action_callback")
+        advice = "; write learner=..." if is_learner else ""
         raise SwingyError(f"expected a preset, a TOML file or a dict of settings, not {source!r:.60}{advice}")
     path = Path(source)
     if isinstance(source, str) and not path.suffix and len(path.parts) <= 1 and not path.is_file():
@@ -83,13 +85,21 @@ def preset_under(name: Any, written: dict[str, Any]) -> dict[str, Any]:
     preset, dropped = read_toml(PRESETS[key]), set()
     if written.keys() & {"ticks", "games"}:
         dropped |= {"ticks", "games"}
-    if "features" in written:
-        dropped |= {"bins"} if written["features"] != preset["features"] else set()
+    if written.get("features", preset["features"]) != preset["features"]:
+        dropped.add("bins")
     if canonical(written.get("env", "swingy")) != "swingy":
         dropped |= {"features", "bins", "loss", "initial_value"}  # all made for this game's rewards and observations
     preset = {name: value for name, value in preset.items() if name not in dropped}
     for unit, least in (("games", _LEAST_GAMES_EACH), ("ticks", _LEAST_TICKS_EACH)):
         if type(budget := as_number(written.get(unit))) in (int, float) and "parallel_games" in preset:
-            while (games := preset["parallel_games"]) > 1 and games * least * _MORE_IF_WIDE ** (games > _WIDE) > budget:
-                preset["parallel_games"] //= 2
+            preset["parallel_games"] = _fitted(preset["parallel_games"], budget, least)
     return preset
+
+
+def _fitted(parallel_games: int, budget: float, least_each: int) -> int:
+    while parallel_games > 1:
+        needed_each = least_each * _MORE_IF_WIDE if parallel_games > _WIDE else least_each
+        if parallel_games * needed_each <= budget:
+            break
+        parallel_games //= 2
+    return parallel_games

@@ -31,63 +31,76 @@ _SIGNED_ROWS = 512
 
 
 def timetable_of(variant: Variant) -> Timetable:
-    s, even_points = variant.settings, variant.conventions.even_points
-    round_ticks = s.parallel_games * (s.window if s.learner is None else getattr(s.learner, "window", 1))
-    points = s.curve_points if even_points or s.ticks else min(s.curve_points, max(s.games or 0, _USUAL_POINTS))
+    settings, even_points = variant.settings, variant.conventions.even_points
+    round_ticks = settings.parallel_games * (
+        settings.window if settings.learner is None else getattr(settings.learner, "window", 1)
+    )
+    points = (
+        settings.curve_points
+        if even_points or settings.ticks
+        else min(settings.curve_points, max(settings.games or 0, _USUAL_POINTS))
+    )
     return Timetable(
-        rounds=-(-s.ticks // round_ticks) if s.ticks else None,
-        games=s.games,
+        rounds=-(-settings.ticks // round_ticks) if settings.ticks else None,
+        games=settings.games,
         round_ticks=round_ticks,
         curve_points=points,
-        eval_games=s.eval_games,
-        eval_max_trees=s.eval_max_trees,
-        eval_ticks=s.eval_ticks,
-        evaluations=s.evaluations,
-        snapshots=tuple((number + 1) / s.snapshots for number in range(s.snapshots)),
+        eval_games=settings.eval_games,
+        eval_max_trees=settings.eval_max_trees,
+        eval_ticks=settings.eval_ticks,
+        evaluations=settings.evaluations,
+        snapshots=tuple((number + 1) / settings.snapshots for number in range(settings.snapshots)),
         even_points=even_points,
-        window=round_ticks // s.parallel_games,
+        window=round_ticks // settings.parallel_games,
     )
 
 
-def env_of(s: Settings) -> Any:
-    return SwingyEnv.of(s.rules) if s.on_swingy else make_env(s.env, s.env_settings, s.max_ticks)
+def env_of(settings: Settings) -> Any:
+    return (
+        SwingyEnv.of(settings.rules)
+        if settings.on_swingy
+        else make_env(settings.env, settings.env_settings, settings.max_ticks)
+    )
 
 
-def _followed(s: Settings, env: Any) -> Any:
-    if isinstance(s.follow, str):
-        assert s.follow == OPTIMAL, "a run folder is replaced by its policy before this"
-        return solve(s.rules).policy if s.on_swingy else solve(env=env, gamma=s.gamma).policy
-    if isinstance(s.follow, Policy):
-        if s.follow.history > 1:
+def _followed(settings: Settings, env: Any) -> Any:
+    if isinstance(settings.follow, str):
+        assert settings.follow == OPTIMAL, "a run folder is replaced by its policy before this"
+        return solve(settings.rules).policy if settings.on_swingy else solve(env=env, gamma=settings.gamma).policy
+    if isinstance(settings.follow, Policy):
+        if settings.follow.history > 1:
             raise SwingyError("follow needs a policy of one observation, not of stacked frames")
-    elif s.follow is not None and s.on_swingy:
-        as_policy(s.follow, s.parallel_games)
-    elif s.follow is not None:
-        check_batched(s.follow, feature_choice.sample(s, env), f"the policy {plugins.name_of(s.follow)}")
-    return s.follow
+    elif settings.follow is not None and settings.on_swingy:
+        as_policy(settings.follow, settings.parallel_games)
+    elif settings.follow is not None:
+        check_batched(
+            settings.follow, feature_choice.sample(settings, env), f"the policy {plugins.name_of(settings.follow)}"
+        )
+    return settings.follow
 
 
 def experiment_of(variant: Variant, owner: object) -> Experiment:
     """Users' code is traced anew for each `owner`. Whatever tracing can find wrong is refused here."""
-    s, timetable = variant.settings, timetable_of(variant)
-    env = env_of(s)
-    learner = s.learner or built_in_learner(s, env.num_actions, _followed(s, env))
-    users_things = s.users_things()
+    settings, timetable = variant.settings, timetable_of(variant)
+    env = env_of(settings)
+    learner = settings.learner or built_in_learner(settings, env.num_actions, _followed(settings, env))
+    users_things = settings.users_things()
     experiment = Experiment(
         learner,
         env,
         budget=float(timetable.budget),
-        games=s.games,
-        parallel_games=s.parallel_games,
-        features=feature_choice.choose_features(s, env, flat=variant.conventions.flat_images),
-        history=pixels.STACKED if s.features == "pixels" else 1,
+        games=settings.games,
+        parallel_games=settings.parallel_games,
+        features=feature_choice.choose_features(settings, env, flat=variant.conventions.flat_images),
+        history=pixels.STACKED if settings.features == "pixels" else 1,
         curve_points=timetable.curve_points,
-        counts_games=s.epsilon_decay == "glie" or not {"learner", "exploration", *SCHEDULED}.isdisjoint(users_things),
-        pauses=bool(s.games and (s.snapshots or not learner.uses_valid)),
-        swing_first=s.swing_first,
-        bootstrap_from_death=s.bootstrap_from_death,
-        shaping=s.shaping,
-        owner=owner if users_things or s.follow else None,
+        counts_games=settings.epsilon_decay == "glie"
+        or not {"learner", "exploration", *SCHEDULED}.isdisjoint(users_things),
+        pauses=bool(settings.games and (settings.snapshots or not learner.uses_valid)),
+        swing_first=settings.swing_first,
+        bootstrap_from_death=settings.bootstrap_from_death,
+        shaping=settings.shaping,
+        owner=owner if users_things or settings.follow else None,
     ).checked()
     if experiment.round_ticks > MAX_BATCH:
         raise SwingyError(f"the learner's window × parallel_games must be at most {MAX_BATCH:,}")
@@ -95,27 +108,27 @@ def experiment_of(variant: Variant, owner: object) -> Experiment:
 
 
 def python_job(variant: Variant, seed: int) -> PythonJob:
-    s, points = variant.settings, timetable_of(variant).curve_points
-    assert s.games
+    settings, points = variant.settings, timetable_of(variant).curve_points
+    assert settings.games
     return PythonJob(
         variant.id,
         seed,
-        s.learner,
-        s.learner_settings,
-        s.rules,
-        s.games,
+        settings.learner,
+        settings.learner_settings,
+        settings.rules,
+        settings.games,
         points,
-        s.eval_games,
-        s.eval_max_trees,
-        s.eval_ticks,
+        settings.eval_games,
+        settings.eval_max_trees,
+        settings.eval_ticks,
     )
 
 
 def policy_of(variant: Variant, experiment: Experiment, arrays: dict[str, Any], origin: str) -> LearnedPolicy:
     """A policy that was trained through `sj.Env` is still one for this game, under that environment's rules."""
-    s, wrapped = variant.settings, type(variant.settings.env) is Env
-    rules = s.env.default_params.replace(**s.env_settings) if wrapped else s.rules
-    return LearnedPolicy(arrays, experiment, rules.replace(max_trees=NO_CAP), s.on_swingy or wrapped, origin)
+    settings, wrapped = variant.settings, type(variant.settings.env) is Env
+    rules = settings.env.default_params.replace(**settings.env_settings) if wrapped else settings.rules
+    return LearnedPolicy(arrays, experiment, rules.replace(max_trees=NO_CAP), settings.on_swingy or wrapped, origin)
 
 
 def digest_of(arrays: dict[str, Any]) -> bytes:
@@ -124,14 +137,16 @@ def digest_of(arrays: dict[str, Any]) -> bytes:
 
 def signature_of(variant: Variant, experiment: Experiment) -> dict[str, list[float]]:
     """For each thing of the user's own that a stored policy depends on, numbers that change when it does."""
-    s, found = variant.settings, {}
-    if not isinstance(s.features, str):
-        found["features"] = feature_choice.signature(experiment.features, feature_choice.sample(s, experiment.env))  # type: ignore[arg-type]
-    if not isinstance(s.env, str) and hasattr(experiment.env, "signature"):
+    settings, found = variant.settings, {}
+    if not isinstance(settings.features, str):
+        found["features"] = feature_choice.signature(
+            experiment.features, feature_choice.sample(settings, experiment.env)
+        )  # type: ignore[arg-type]
+    if not isinstance(settings.env, str) and hasattr(experiment.env, "signature"):
         found["env"] = experiment.env.signature
-    if callable(s.follow) and not isinstance(s.follow, LearnedPolicy):
-        seen = feature_choice.sample(s, experiment.env)[:_SIGNED_ROWS]
-        actions = np.broadcast_to(s.follow(seen), len(seen)).astype(np.int32)
+    if callable(settings.follow) and not isinstance(settings.follow, LearnedPolicy):
+        seen = feature_choice.sample(settings, experiment.env)[:_SIGNED_ROWS]
+        actions = np.broadcast_to(settings.follow(seen), len(seen)).astype(np.int32)
         found["follow"] = list(map(float, digest_of({"": actions})[:8]))
     return found
 

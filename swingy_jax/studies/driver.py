@@ -128,7 +128,7 @@ def _refuse_other_code(folder: Folder, prepared: list[Prepared]) -> None:
         stored = checkpoints().some_records(variant.id, SEEDS_TO_COMPARE)
         is_addition = folder.latest().growing and not stored  # it never ran, so it may still be anything
         if not is_addition and (change.certain or not trains_alike(variant, experiment, start, stored)):
-            refuse(change, f"the run {folder.path}")
+            refuse(change, repr(str(folder.path)))
 
 
 def _cohorts(study: Study, prepared: list[Prepared], checkpoints: Checkpoints) -> dict[tuple[Any, ...], list[Any]]:

@@ -68,5 +68,5 @@ class Events:
         if evaluated is not None and not swingy:
             ratios["greedy_return"] = evaluated[0, COUNTS.index("trees")], evaluated[0, 0]
         event |= {name: float(top / bottom) for name, (top, bottom) in ratios.items() if bottom}
-        own = {name: float(values[point]) for name, values in within("metrics", record).items()}
-        return {**event, **{name: value for name, value in own.items() if value == value and name not in event}}
+        metrics = {name: float(values[point]) for name, values in within("metrics", record).items()}
+        return {**event, **{name: value for name, value in metrics.items() if value == value and name not in event}}

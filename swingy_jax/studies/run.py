@@ -163,7 +163,7 @@ class StoredRun:
             return variant
         # A learner in plain Python is always trained again, and held to its curve then.
         if change.certain or not (variant.settings.in_python or self._trains_alike(name, change)):
-            refuse(change, f"the run {self.path or self.study.name}")
+            refuse(change, repr(str(self.path or self.study.name)))
         return variant
 
     def _trains_alike(self, name: str | None, change: Change) -> bool:

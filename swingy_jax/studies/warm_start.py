@@ -29,7 +29,7 @@ class WarmStart:
             raise SwingyError(f"init starts each seed from the same seed of another run, but {error}") from None
         before, after = theirs.plain(), variant.plain()
         # A network's outputs are measured from its initial value.
-        for name in _MEANING + ("initial_value",) * (not variant.settings.sparse):
+        for name in _MEANING if variant.settings.sparse else (*_MEANING, "initial_value"):
             if before.get(name) != after.get(name):
                 raise SwingyError(f"init's values don't fit this learner: its {name} is not the same")
         first = source.policy(variant=self.name)

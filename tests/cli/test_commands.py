@@ -1,14 +1,14 @@
 import json
 import os
 import re
-import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
-from helpers import ROOT, SWINGY, swingy
+import swingy_jax as sj
+from helpers import ROOT, press_ctrl_c, swingy, with_ctrl_c
 from swingy_jax.benchmarks import _ROWS, Benchmark, bench, cases
 from swingy_jax.cli import common, main
 
@@ -55,15 +55,14 @@ def test_train_as_a_new_user_would_and_again_without_compiling(monkeypatch):
 
 
 def test_ctrl_c_saves_and_says_how_to_go_on():
-    with subprocess.Popen(
-        [*SWINGY, "train", "first-100", "--ticks", "1e12", "--out", "my run"], stderr=subprocess.PIPE, text=True
-    ) as process:
-        process.stderr.read(1)  # the progress bar is up
-        time.sleep(0.1)
-        process.send_signal(signal.SIGINT)
-        printed = process.communicate(timeout=100)[1]
-    assert process.returncode == 130
-    assert "swingy train --resume --out 'my run'" in printed
+    arguments = [*with_ctrl_c("import swingy_jax.cli; swingy_jax.cli.main()"), "train", "first-100", "--ticks", "1e12"]
+    with subprocess.Popen([*arguments, "--out", "my run"], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        while b"first-100 on" not in (line := process.stderr.readline()):  # until it trains
+            assert line
+        press_ctrl_c(process)
+        printed = process.stderr.read().decode()
+        assert process.wait() == 130
+    assert re.search("swingy train --resume --out ['\"]my run['\"]", printed)
     assert "Traceback" not in printed
     assert list(Path("my run").glob("checkpoint/unfinished*"))
 
@@ -78,15 +77,15 @@ def deaf():
         try: time.sleep(20)
         except KeyboardInterrupt: pass
 cli.main()"""
-    with subprocess.Popen([SWINGY[0], "-c", code, "deaf"], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([*with_ctrl_c(code), "deaf"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         time.sleep(0.1)
-        process.send_signal(signal.SIGINT)
-    assert process.returncode == 130
+        press_ctrl_c(process)
+        assert process.wait() == 130
 
 
 def test_output_survives_a_windows_code_page():
-    done = swingy("train", "--help", env=os.environ | {"PYTHONIOENCODING": "cp1252"}, encoding="utf-8")
+    done = swingy("train", "--help", env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert re.search("Common options:\n +--seeds.*The target:.*λ.*Several machines", done.stdout, re.DOTALL)
 
 
@@ -97,6 +96,15 @@ def test_a_learner_comes_through_a_plugin_with_its_fields_as_options(command):
     assert (code, printed.splitlines()[0]) == (0, "Training CountBonus; 1 seed of 5 games")
     assert '"learner.bonus" = 0.2\n"learner.bins" = 9' in Path("run/config.toml").read_text()
     assert command("eval", "run", *plugin, "--games", 5, "--max-trees", 5)[0] == 0
+
+
+def test_a_grid_from_the_shell_grows_and_only_what_was_written_is_named(command):
+    options = ["--games", 5, "--seeds", 2, "--out", "run", "--no-pictures"]
+    assert command("sweep", "--grid", "alpha=0.1,0.3", "--grid", "gravities=[[1],[1,4]]", *options)[0] == 0
+    assert sj.load_run("run").variants[:2] == ["alpha=0.1, gravities=1", "alpha=0.1, gravities=1 4"]
+    Path("run/report").mkdir()
+    Path("run/report/report.html").write_text("an older report")
+    assert command("sweep", "--resume", *options[:2], "--seeds", 3, *options[4:])[1].endswith("In run: summary.csv\n")
 
 
 def test_json_is_all_that_is_printed(command, small_run):
@@ -163,6 +171,8 @@ def test_options_are_settings_and_a_plugin_brings_parts(command):
         (["train", "dqm"], "did you mean 'dqn'"),
         (["trian"], "train"),
         (["sweep"], "FILE.toml"),
+        (["sweep", "--grid", "alpha"], "NAME=VALUE"),
+        (["train", "--learner.size", "1,000"], "ambiguous"),
         (["eval", "nowhere"], "does not exist"),
         (["eval", "."], "not a run folder"),
         (["eval", "optimal", "--games", 0], "games"),

@@ -61,7 +61,7 @@ def test_a_folder_holds_what_it_promises_and_its_config_trains_the_same_run(smal
     ]
     assert [float(row["mean_score"]) for row in rows] == small_run.results().mean_score.tolist()
     manifest = json.loads((small_run.path / "run.json").read_text())
-    assert manifest["format"] == 2
+    assert manifest["format"] == 3
     assert manifest["versions"]["jax"]
     assert manifest["hardware"]["cores"]
     again = sj.train(small_run.path / "config.toml")
@@ -179,7 +179,7 @@ def test_a_finished_folder_that_is_damaged_or_from_the_future_is_refused(small_r
     part.unlink()
     with pytest.raises(sj.SwingyError, match="missing"):
         sj.load_policy(copy)
-    for text, message in (('{"format": 3}', "format 3"), ("[]", "damaged"), ("{", "damaged")):
+    for text, message in (('{"format": 4}', "format 4"), ("[]", "damaged"), ("{", "damaged")):
         (copy / "run.json").write_text(text)
         with pytest.raises(sj.SwingyError, match=message):
             sj.load_run(copy)
@@ -196,7 +196,7 @@ def test_a_users_features_are_stored_by_name_and_must_be_registered_unchanged(mo
     with pytest.raises(sj.SwingyError, match=r"'height'.*sj\.register or --plugin"):
         sj.load_policy("run")
     sj.register(lambda seen: 343 - seen[..., 5] // 2 * 2, "height")
-    with pytest.raises(sj.SwingyError, match="not the ones"):
+    with pytest.raises(sj.SwingyError, match="features changed after"):
         sj.load_policy("run")
     sj.register(height)
     assert np.array_equal(sj.load_policy("run").parameters, trained.policy().parameters)
@@ -267,7 +267,9 @@ def test_where_the_file_system_has_no_locks_a_killed_jobs_file_blocks_nothing(st
     def missing(*_):
         raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
 
-    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", missing)
+    monkeypatch.setattr(
+        pytest.importorskip("fcntl", reason="Windows always has locks, which are tested above"), "flock", missing
+    )
     (stopped / "checkpoint" / "lock").write_text("1\nanother-machine\n")
     assert sj.train(out=stopped, resume=True, **QUIET).summary[0]["ticks"] == 50_000
 
@@ -300,11 +302,12 @@ def test_after_kill_9_a_command_goes_on_from_its_last_checkpoint():
         while not list(Path().glob("run/checkpoint/unfinished*")) and process.poll() is None:
             time.sleep(0.01)
         process.kill()
-    assert process.returncode == -signal.SIGKILL
+    assert process.returncode != 0
     resumed = sj.train(out="run", resume=True, **QUIET)
     assert same_results(resumed, sj.train("first-100", ticks=6e7, parallel_games=2), 0)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows refuses, which test_output.py tests")
 def test_two_processes_get_the_results_of_one():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -49,7 +49,7 @@ def explain(error: ValidationError, name: str | None = None) -> str:
         return message
     message = f"{name or problem['loc'][0]} {message[0].lower()}{message[1:]} (got {problem['input']!r:.60})"
     if isinstance(problem["input"], list) and len(problem["loc"]) <= 1:
-        message += "; to try several values, use a grid"
+        message += "; to try several values, put them under [grid], or use --grid"
     return message
 
 

@@ -54,10 +54,10 @@ def _ours(setting: str, name: str) -> str | None:
 
 def refuse_ambiguous(setting: str, value: Any) -> None:
     if isinstance(value, str) and (ours := _ours(setting, value)):
-        for own in (name for name in plugins.registered() if word(name) == ours):
-            raise SwingyError(
-                f"{setting} {value!r} is both built in and one of yours; write {OWN + own!r} or {OURS + ours!r}"
-            )
+        namesakes = [name for name in plugins.registered() if word(name) == ours]
+        if namesakes:
+            choices = f"{OWN + namesakes[0]!r} or {OURS + ours!r}"
+            raise SwingyError(f"{setting} {value!r} is both built in and one of yours; write {choices}")
 
 
 def written_name(setting: str, value: Any) -> str:
@@ -91,5 +91,5 @@ def meaning(setting: str, value: Any, strict: bool) -> Any:
     if setting == "env":
         raise SwingyError(catalog.unknown_name(name) + " (one of your own needs sj.register or --plugin)")
     what = unknown(setting, name, known) if known and name == value else f"unknown {setting} {name!r}"
-    in_python = "; one in plain Python, --learner FILE" * (setting == "learner")
+    in_python = "; one in plain Python, --learner FILE" if setting == "learner" else ""
     raise SwingyError(f"{what} (one of your own needs sj.register or --plugin{in_python})")

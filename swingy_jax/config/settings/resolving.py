@@ -118,7 +118,7 @@ def _dependent_defaults(settings: Settings) -> dict[str, Any]:
     return {
         "ticks": ticks,
         "games": games,
-        "snapshots": _SNAPSHOTS_FOR_VALUES * bool(settings.metrics),
+        "snapshots": _SNAPSHOTS_FOR_VALUES if settings.metrics else 0,
         "max_trees": min(max_trees, MAX_TREES_IN_PLAY // settings.parallel_games),
         "alpha": 0.1 if settings.sparse else 0.001,
         **_evaluation_defaults(settings, ticks or 500 * (games or 0)),
