@@ -1,6 +1,6 @@
-"""The cost of sweeping a learner in plain Python, beside the bare class, and the memory that grading takes.
+"""The cost of sweeping a learner in plain Python, beside the bare class, and the cost of grading.
 
-python experiments/course.py [speed | memory]. It needs Linux, to choose cores.
+python experiments/course.py [speed | grading]. It needs Linux, to choose cores.
 """
 
 import contextlib
@@ -19,6 +19,7 @@ from swingy_jax.classic import SwingyMonkey
 from swingy_jax.course.loading import load_learner
 
 GAMES, SEEDS, MAX_TREES = 20_000, 16, 1000
+SUBMISSIONS = int(os.environ.get("SUBMISSIONS", 300))
 TRIVIAL = """
 import numpy.random as npr
 
@@ -31,6 +32,19 @@ class Learner:
 
     def reset(self):
         self.last_reward = None
+"""
+OWN_LOOP = """
+import pygame as pg
+from SwingyMonkeyNoAnimation import SwingyMonkey
+
+if __name__ == "__main__":
+    agent = Learner()
+    for _ in range(100):
+        game = SwingyMonkey(action_callback=agent.action_callback, reward_callback=agent.reward_callback)
+        while game.game_loop():
+            pass
+        agent.reset()
+    pg.quit()
 """
 
 
@@ -63,23 +77,26 @@ def speed(folder: Path) -> None:
     print(f"one core / bare: {one / bare:.2f}; two cores / one: {two / one:.2f}")
 
 
-def memory(folder: Path) -> None:
-    for count in (3, 6, 30):
-        (files := folder / str(count)).mkdir()
-        for number in range(count):
-            (files / f"student-{number}.py").write_text(TRIVIAL)
-        command = [sys.executable, "-m", "swingy_jax", "grade", str(files), "--out", str(files / "grades")]
-        process, total, largest = psutil.Popen(command, stdout=subprocess.DEVNULL), 0, 0
-        while process.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                sizes = [member.memory_info().rss for member in [process, *process.children(True)]]
-                total, largest = max(total, sum(sizes)), max(largest, *sizes)
-            time.sleep(0.02)
-        print(f"{count} files of 20 seeds: at most {total / 1e6:.0f} MB in all, {largest / 1e6:.0f} MB in one process")
+def grading(folder: Path) -> None:
+    """Workers are reaped by their parents, so the children's times add up to the whole."""
+    (files := folder / "handed in").mkdir()
+    for number in range(SUBMISSIONS):
+        (files / f"student-{number}.py").write_text(TRIVIAL + OWN_LOOP if number % 2 else TRIVIAL)
+    command = [sys.executable, "-m", "swingy_jax", "grade", str(files), "--out", str(folder / "grades")]
+    before = os.times()
+    process, memory = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            memory = max(memory, sum(member.memory_info().rss for member in [process, *process.children(True)]))
+        time.sleep(0.2)
+    after = os.times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    disk = sum(path.stat().st_size for path in (folder / "grades").rglob("*") if path.is_file())
+    print(f"{SUBMISSIONS} files: {cpu:.0f} s of CPU, {disk / 1e6:.1f} MB on disk, {memory / 1e6:.0f} MB of memory")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for measure in (memory, speed):
-            if measure.__name__ in (sys.argv[1:] or ["memory", "speed"]):
+        for measure in (grading, speed):
+            if measure.__name__ in (sys.argv[1:] or ["grading", "speed"]):
                 measure(Path(scratch))

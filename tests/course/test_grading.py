@@ -1,5 +1,8 @@
 import csv
+import html
 import json
+import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -10,122 +13,162 @@ from helpers import swingy
 from swingy_jax.classic import SwingyMonkey
 from swingy_render.recording import load
 
-GAMES, SEEDS, CAP = 6, 5, 52
+GAMES, SEEDS, FIRST_SEED, CAP = 6, 5, 3, 52
 STUDENT = """
-import gc, os, sys
+import os, sys
 import numpy as np
-from SwingyMonkey import SwingyMonkey
 
 class Learner:
     games = 0
+    def __init__(self, margin=18):
+        self.margin, self.luck = margin, np.random.rand()
     def action_callback(self, state):
         monkey = state["monkey"]
-        jump = monkey["bot"] + monkey["vel"] < state["tree"]["bot"] + 18 and monkey["vel"] < 0 and Learner.games > 4
+        jump = monkey["bot"] + monkey["vel"] < state["tree"]["bot"] + self.margin and monkey["vel"] < 0
         {}
-        return jump
+        return jump and Learner.games > 4
     def reset(self):
         Learner.games += 1
 """
-TAMPERING = "game = sys._getframe(1).f_locals['self']; game.game = game.game._replace(score=999)"
 HABITS = {
     "steady": "pass",
-    "=noisy <b>": "print('x' * 1000, np.random.rand()); state['score'] = 999; open('litter', 'w')",
-    "cheat": TAMPERING,
+    "=noisy&amp;": "print('x' * 99); state['score'] = 999; Learner.games == 0 and open('litter', 'w')",
+    "cheat": "game = sys._getframe(2).f_locals['self']; game.game = game.game._replace(score=999)",
     "clumsy": "1 / (Learner.games - 2)",
+    "unlucky": "assert self.luck < 0.9",  # in seed 4 alone, of 3 to 7
     "quits": "sys.exit(0)",
     "vanishes": "os._exit(0)",
-    "hangs": "while True: print('help')",
-    "greedy": "self.hoard = [np.ones(10**6) for _ in range(100)]",
+    "greedy": "self.hoard = [np.ones(10**6) for _ in range(100)]; __import__('time').sleep(50)",
+    "helped": "assert self.margin == 18.0 and type(self.margin) is float",
 }
 
 
 @pytest.fixture(scope="module")
-def graded(tmp_path_factory):
+def graded(tmp_path_factory, student):
     home = tmp_path_factory.mktemp("grading")
-    (folder := home / "handed in").mkdir()
-    for name, habit in HABITS.items():
-        (folder / f"{name}.py").write_text(STUDENT.format(habit))
-    cells = [{"cell_type": "code", "source": "%matplotlib inline" + STUDENT.format("pass")}]
-    (folder / "cheat.ipynb").write_text(json.dumps({"cells": cells}))
-    (folder / "._steady.py").write_bytes(b"\0")
-    limits = "--timeout", 6, "--memory", 0.4, "--max-trees", CAP
-    done = swingy("grade", folder, "--games", GAMES, "--seeds", SEEDS, "--seed", 3, *limits, "--json", cwd=home)
+    for number, (name, habit) in enumerate(HABITS.items(), 10):
+        student.write(home / "handed in" / f"{name}_{number}_1_stub.py", STUDENT.format(habit))
+    student.write(home / "handed in" / "writer_LATE_99_1_essay.pdf", "%PDF")
+    student.write(home / "overrides.toml", "[helped]\narguments = {margin = 18.0}")
+    options = "--games", GAMES, "--seeds", SEEDS, "--seed", FIRST_SEED, "--max-trees", CAP, "--memory", 0.4
+    choices = "--overrides", "overrides.toml", "--points", 2.5, "--title", "Set 6", "--pass-share", 0.3
+    done = swingy("grade", "handed in", *options, *choices, "--json", cwd=home)
     assert done.returncode == 0, done.stderr
     assert not list(home.rglob("litter"))
-    return {result["file"]: result for result in json.loads(done.stdout)["results"]}, home / "runs" / "grades-1"
+    return {result["name"]: result for result in json.loads(done.stdout)["results"]}, home / "runs" / "grades-1"
 
 
+@pytest.fixture(scope="module")
 def by_hand():
-    scores = np.zeros((SEEDS, GAMES))
-    for seed in range(SEEDS):
-        exec(STUDENT.format("pass").replace("from Sw", "# "), namespace := {})
+    scores = np.zeros((3 * SEEDS, GAMES))
+    for row in range(len(scores)):
+        exec(STUDENT.format("pass"), namespace := {})
         learner = namespace["Learner"]()
         for number in range(GAMES):
-            game = SwingyMonkey(False, "", learner.action_callback, rules={"max_trees": CAP}, seed=(3 + seed, number))
+            seed = FIRST_SEED + row, number
+            game = SwingyMonkey(False, "", learner.action_callback, rules={"max_trees": CAP}, seed=seed)
             while game.game_loop():
                 pass
             learner.reset()
-            scores[seed, number] = game.score
+            scores[row, number] = game.score
     return scores
 
 
-def test_everyone_plays_the_same_games_and_scores_are_those_of_a_plain_loop(graded):
-    (results, _), scores = graded, by_hand()
+def rows_of(path):
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+
+
+def test_everyone_plays_the_same_games_and_scores_are_those_of_a_plain_loop(graded, by_hand):
+    (results, _), scores = graded, by_hand[:SEEDS]
     passed = (scores.max(axis=1) > 50).sum()
     assert 0 < passed < SEEDS
-    for file in ("steady.py", "cheat.ipynb", "=noisy <b>.py"):
-        own = results[file]
-        assert (own["rank"], own["status"], own["note"]) == (1, "ok", "")
-        assert (own["max_score"], own["seeds_passed"]) == (scores.max(), passed)
-        assert own["mean_score_low"] < own["mean_score"] == pytest.approx(scores.mean())
+    for name in ("steady", "=noisy&amp;", "helped"):
+        result = results[name]
+        assert (result["rank"], result["status"]) == (1, "ok")
+        assert (result["max_score"], result["seeds_passed"]) == (scores.max(), passed)
+        assert result["mean_score_low"] < result["mean_score"] == pytest.approx(scores.mean())
 
 
-def test_a_bad_file_costs_only_its_own_row(graded):
+def test_a_close_verdict_gets_more_seeds_and_every_game_is_written(graded, by_hand):
+    results, out = graded
+    passes = (by_hand.max(axis=1) > 50).sum()
+    verdict = [results["steady"][key] for key in ("verdict_seeds", "verdict_seeds_passed", "passed", "too_close")]
+    assert verdict == [15, passes, passes / 15 >= 0.3, True]
+    games = [row for row in rows_of(out / "scores.csv") if row["name"] == "steady"]
+    assert [float(row["score"]) for row in games] == by_hand.ravel().tolist()
+    assert (games[-1]["seed"], games[-1]["game"]) == ("17", "5")
+
+
+def test_a_bad_file_costs_only_its_own_row_and_a_crash_only_its_seed(graded, by_hand):
     results, _ = graded
     expected = {
         "cheat": ("ok", "changed the game"),
-        "clumsy": ("crashed", "ZeroDivisionError: division by zero in seed 3, game 2 (clumsy.py, line 11: 1 / ("),
+        "clumsy": ("crashed", "ZeroDivisionError: division by zero in seed 3, game 2 (stub.py, line 12: 1 / ("),
+        "unlucky": ("ok", "crashed in 1 of 5 seeds"),
         "quits": ("crashed", "SystemExit"),
         "vanishes": ("crashed", "exited with code 0"),
-        "hangs": ("timed out", "took over 6 s"),
         "greedy": ("crashed", "over 0.4 GB"),
+        "writer": ("no learner", "essay.pdf"),
     }
     assert len(results) == len(HABITS) + 1
     for name, (status, note) in expected.items():
-        assert (results[f"{name}.py"]["name"], results[f"{name}.py"]["status"]) == (name, status)
-        assert note in results[f"{name}.py"]["note"]
-    assert results["cheat.py"]["rank"] == 4
-    assert results["cheat.py"]["max_score"] <= 1  # all that a falling monkey can pass
+        assert results[name]["status"] == status
+        assert note in results[name]["note"]
+    assert results["cheat"]["max_score"] == 0
+    assert results["unlucky"]["mean_score"] == pytest.approx(by_hand[[0, 2, 3, 4]].sum() / SEEDS / GAMES)
+    assert (results["writer"]["late"], results["writer"]["files"]) == (True, ["essay.pdf"])
 
 
-def test_the_folder_has_tables_in_which_names_stay_text_and_a_replay_for_each_student(graded):
+def test_the_gradebook_is_as_canvas_imports_it_and_names_stay_text(graded):
     results, out = graded
-    rows = list(csv.DictReader((out / "leaderboard.csv").read_text("utf-8-sig").splitlines()))
-    assert [row["name"] for row in rows[:3]] == ["'=noisy <b>", "cheat", "steady"]
-    page = (out / "leaderboard.html").read_text("utf-8")
-    assert "<b>" not in page
-    assert 'src="replays/%3Dnoisy%20%3Cb%3E.gif"' in page
-    for result in (own for own in results.values() if own["status"] == "ok"):
-        assert load(out / result["replay"]).tracks[0].score == result["max_score"]
-        assert (out / result["replay"]).with_suffix(".gif").exists()
+    lines = (out / "gradebook.csv").read_text("utf-8").splitlines()
+    assert lines[:3] == ["Student,ID,Section,Set 6", "Points Possible,,,2.5", "'=noisy&amp;,11,,2.5"]
+    assert "writer,99,,0" in lines
+    assert rows_of(out / "leaderboard.csv")[0]["name"] == "'=noisy&amp;"
+    assert "=noisy&amp;amp;" in (out / "leaderboard.html").read_text("utf-8")
+    for result in results.values():
+        assert (out / result["page"]).exists()
+        if result["status"] == "ok":
+            assert load(out / result["replay"]).tracks[0].score == result["max_score"]
+    assert json.loads((out / "grades.json").read_text()).items() >= {"seed": 3, "seeds": 5, "memory": 0.4}.items()
 
 
-def test_grading_in_memory_writes_nothing_and_bad_requests_are_refused():
-    with pytest.raises(sj.SwingyError, match=r"no \.py or \.ipynb"):
-        sj.grade(".")
-    Path("ada.py").write_text(STUDENT.format("pass"))
-    for options, cause in ({"out": "."}, "not empty"), ({"seeds": 0}, "seeds must"), ({"timeout": -1}, "timeout must"):
-        with pytest.raises(sj.SwingyError, match=cause):
-            sj.grade(".", **options)
-    printed = str(sj.grade(".", games=1, seeds=1, max_trees=50))
-    assert "ada   Learner  ok" in printed
-    assert "n/a (cap 50)" in printed
+def test_a_students_page_names_nobody_else_and_its_command_gives_their_marks(graded, student, capsys):
+    from swingy_jax.cli import main
+
+    results, out = graded
+    page = (out / "students" / "helped.html").read_text("utf-8")
+    assert "steady" not in page
+    assert "<iframe" in page
+    student.write("stub.py", STUDENT.format(HABITS["helped"]))
+    _, *arguments = shlex.split(html.unescape(re.search("<pre>(.*)</pre>", page)[1]))
+    with pytest.raises(SystemExit):
+        main([*arguments, "--json"])
+    (again,) = json.loads(capsys.readouterr().out)["results"]
+    for key in ("mean_score", "verdict_seeds_passed", "passed"):
+        assert again[key] == results["helped"][key]
+
+
+def test_a_program_that_hangs_times_out_and_grading_in_memory_writes_nothing(student):
+    student.write("ada.py", STUDENT.format("while True: print('help')"))
+    board = sj.grade(".", games=1, seeds=5, max_trees=50, timeout=1)
+    assert board.results[0]["status"] == "timed out"
+    assert "ada: took over 1 s" in str(board)
     assert list(Path().iterdir()) == [Path("ada.py")]
 
 
-def test_a_student_who_sweeps_their_file_gets_the_graders_figures_and_the_learner_back(graded):
-    results, out = graded
-    learner = sj.load_learner(out.parents[1] / "handed in" / "cheat.ipynb")
+def test_bad_requests_are_refused(student):
+    with pytest.raises(sj.SwingyError, match=r"no \.py or \.ipynb"):
+        sj.grade(".")
+    student.write("ada.py", "")
+    causes = {"out": (".", "not empty"), "seeds": (0, "seeds must"), "pass_share": (50, "pass_share must")}
+    for name, (value, cause) in (causes | {"template": ("ada.py", "defines no class")}).items():
+        with pytest.raises(sj.SwingyError, match=cause):
+            sj.grade(".", **{name: value})
+
+
+def test_a_student_who_sweeps_their_file_gets_the_graders_figures_and_the_learner_back(graded, student):
+    learner = sj.load_learner(student.write("stub.py", STUDENT.format("pass")))
     run = sj.sweep(learner=learner, games=GAMES, seeds=SEEDS, seed=3, max_trees=CAP, eval_games=2, eval_max_trees=3)
-    assert run.results().mean_score.mean() == pytest.approx(results["cheat.ipynb"]["mean_score"])
+    assert run.results().mean_score.mean() == pytest.approx(graded[0]["steady"]["mean_score"])
     assert (run.policy(4).games, run.policy(4, at=0.5).games, learner.games) == (GAMES, GAMES // 2, 0)

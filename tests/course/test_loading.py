@@ -1,96 +1,73 @@
-import json
 import sys
 from pathlib import Path
 
 import pytest
 
 import swingy_jax as sj
-from swingy_jax.course.loading import load_learner, load_submission
+from swingy_jax.course.programs.statements import read_program
 
-LEARNER = "class Learner:\n    def action_callback(self, state):\n        return ANSWER\n"
-
-
-def notebook(*cells):
-    code = [{"cell_type": "code", "source": cell.splitlines(keepends=True)} for cell in cells]
-    Path("student.ipynb").write_text(json.dumps({"cells": [{"cell_type": "markdown", "source": "# é"}, *code]}))
-    return "student.ipynb"
-
-
-def script(text, encoding="utf-8"):
-    Path("student.py").write_bytes(text.encode(encoding))
-    return "student.py"
+LEARNER = """
+class Learner:
+    ticks = 0
+    def action_callback(self, state):
+        Learner.ticks += 1
+        return ANSWER if state is None else False
+    reward_callback = None
+    def reset(self): pass
+"""
 
 
-def answer(path):
-    return load_learner(path)().action_callback(None)
-
-
-@pytest.fixture(autouse=True)
-def own_path(monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
-
-
-def test_only_what_the_learner_uses_is_run():
-    path = notebook(
-        "%matplotlib inline\n!pip install pygame\nfiles = !ls\nimport numpy as np, not_installed\nnp.zeros?",
-        "%%bash\nBINS=7",
-        "def kalman(x):\n    # TODO\n\nmu = \nstate = open('ran', 'w')\nstate.write('x')",
-        "try:\n    from p3src.SwingyMonkeyNoAnimation import SwingyMonkey\nexcept ImportError:\n    raise SystemExit",
-        '%%time\nHELP = """\n% of games\nat the margin"""\nSIZE = (17\n% 5)\nbroken = (\ndef later():\n    return 4',
-        "def make(n):\n    return np.arange(n).tolist()\nBINS = make(SIZE)\nfor i in range(2):\n    BINS.append(9)",
-        "EPS, hist = 0.1, []\ndef set_up():\n    global LATE\n    LATE = later()\nset_up()",
-        "class Learner:\n    def action_callback(self, state):\n        %time 1\n        return self.extra(state)",
-        "  def extra(self, state):\n      return BINS, EPS, LATE, HELP, hist, SwingyMonkey.screen_width\n"
-        "  Learner.extra = extra",
-        "def run_games(learner):\n    swing = SwingyMonkey(action_callback=bool)\n    while swing.game_loop(): pass\n"
-        "    return [1]",
-        "for EPS in (1, 2):\n    hist.append(run_games(Learner()))\nhist = run_games(Learner())\nwhile True: pass",
+def test_the_class_comes_untrained_as_it_was_when_it_first_played_and_nothing_else_changes(student):
+    student.write("neighbour.py", "from SwingyMonkeyNoAnimation import *\nHEIGHT = SwingyMonkey.screen_height")
+    student.write("bins.txt", "7")
+    student.write("hist.txt", "mine")
+    student.write(
+        "a.ipynb",
+        "import neighbour\nimport swingy_jax as sj\nANSWER = neighbour.HEIGHT, open('bins.txt').read()",
+        student.rule("RandomJumper"),
+        LEARNER,
+        student.loop(),
+        "import numpy as np\nagent = Learner()\nnp.random.seed(1)\nrun_games(agent)\nopen('hist.txt', 'w')",
+        "run = sj.sweep(learner=Learner, games=1e6)\nrun.plot()\nANSWER = None",
     )
-    assert answer(path) == ([0, 1, 9, 9], 0.1, 4, "\n% of games\nat the margin", [], 600)
-    assert not Path("ran").exists()
-    assert not {"p3src", "SwingyMonkey"} & set(sys.modules)
+    path, modules = list(sys.path), set(sys.modules)
+    learner = sj.load_learner("a.ipynb")
+    assert (learner.ticks, learner().action_callback(None)) == (0, (400, "7"))
+    assert (Path("hist.txt").read_text(), sys.path) == ("mine", path)
+    assert not {"neighbour", "SwingyMonkey"} & (set(sys.modules) - modules)
+
+
+@pytest.mark.parametrize(("each_game", "arguments"), [("pass", "17"), ("agent.margin += number", "")])
+def test_a_file_that_plays_its_class_otherwise_is_refused_with_both_ways_forward(student, each_game, arguments):
+    student.write("a.py", student.rule(), student.loop(each_game), f"run_games(Learner({arguments}))")
+    with pytest.raises(sj.SwingyError, match=r"`swingy grade a.py`.*`--learner a.py:Learner`"):
+        sj.load_learner("a.py")
+
+
+def test_a_class_that_is_named_is_loaded_with_a_warning(student, capsys):
+    student.write("a.py", student.rule(), student.rule("Better", 5), student.loop(), "run_games(Better(9), 2)")
+    assert sj.load_learner("a.py:Better")().margin == 5
+    assert "makes it as Better(margin=9)" in capsys.readouterr().err
+
+
+def test_the_staffs_example_never_stands_in_for_a_broken_learner(student):
+    student.write("a.py", student.rule("RandomJumper"), "import absent", LEARNER.replace(":", "(absent.Base):", 1))
+    with pytest.raises(sj.SwingyError, match=r"NameError.*before that.*No module named 'absent'"):
+        sj.load_learner("a.py")
+
+
+def test_what_cant_be_loaded_is_named(student):
+    Path("torn.ipynb").write_text('{"cells": [')
+    student.write("a.py", LEARNER)
+    causes = {"a.py:Lerner": "did you mean 'Learner'", "torn.ipynb": "damaged", "gone.py": "can't read"}
+    for path, cause in causes.items():
+        with pytest.raises(sj.SwingyError, match=cause):
+            sj.load_learner(path)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
 def test_files_are_read_as_editors_save_them(encoding):
-    text = f"{LEARNER}if __name__ == '__main__':\n    ANSWER = 'é'\n    exit()\n".replace("\n", "\r\n")
-    assert answer(script(text, encoding)) == "é"
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "from SwingyMonkey import SwingyMonkey as Game",
-        "from SwingyMonkeyNoAnimation import *\nGame = SwingyMonkey",
-        "import p3src.SwingyMonkey\nGame = p3src.SwingyMonkey.SwingyMonkey",
-        "from p3src import SwingyMonkeyNoAnimation as module\nGame = module.SwingyMonkey",
-        "from neighbour_of_student import Game",
-    ],
-)
-def test_the_courses_modules_and_a_files_neighbours_can_be_imported(line):
-    Path("neighbour_of_student.py").write_text("from SwingyMonkey import SwingyMonkey as Game")
-    assert answer(script(f"{line}\nANSWER = Game.screen_height\n{LEARNER}")) == 400
-
-
-def test_the_usual_name_wins_then_the_last_class_but_never_a_stand_in_for_a_broken_one():
-    first, example = LEARNER.replace("Learner", "First"), LEARNER.replace("Learner", "RandomJumper")
-    cases = {
-        "Learner": LEARNER + first,
-        "Second": f"{first}class Second(First): pass\n{example}class Helper: pass\nclass Learner: pass\n",
-        "RandomJumper": example,
-        "First": f"{first}{LEARNER.replace('Learner', 'Other')}Learner = First\n",
-    }
-    for name, text in cases.items():
-        assert load_learner(script(text)).__name__ == name
-    with pytest.raises(sj.SwingyError, match=r"Learner has a SyntaxError.*cell 4, line 3: return 1 \+\)"):
-        load_learner(notebook(example, LEARNER, LEARNER.replace("ANSWER", "1 +")))
-    with pytest.raises(sj.SwingyError, match=r"NameError.*before that.*No module named 'absent'"):
-        load_learner(script(f"{example}import absent\n{LEARNER.replace(':', '(absent.Base):', 1)}"))
-
-
-def test_what_cant_be_loaded_is_named():
-    assert "No module named 'absent'" in load_submission(script(f"from absent import ANSWER\n{LEARNER}")).skipped[0]
-    Path("torn.ipynb").write_text('{"cells": [')
-    for path, cause in {script("x = 1"): "no class", "torn.ipynb": "damaged", "gone.py": "can't read"}.items():
-        with pytest.raises(sj.SwingyError, match=cause):
-            load_learner(path)
+    Path("a.py").write_bytes("import os, sys\r\nif __name__ == '__main__':\r\n    x = 'é'\r\n".encode(encoding))
+    *imports, assignment = read_program(Path("a.py")).statements
+    assert [statement.names.binds for statement in imports] == [{"os"}, {"sys"}]
+    assert (assignment.line, assignment.node.value.value) == (3, "é")

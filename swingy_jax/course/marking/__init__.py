@@ -1,0 +1,1 @@
+"""Marking one submission: choosing its agent, and playing it on each seed. Nothing here imports JAX."""
