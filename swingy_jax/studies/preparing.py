@@ -52,15 +52,16 @@ def _bytes_kept(prepared: Prepared, in_memory: bool) -> int:
 
 def _refuse_unread_features(study: Study, everything: list[Prepared]) -> None:
     """Only tracing shows whether a learner looks at them. Some variant must, and so must each that they label."""
+
+    def reads(name: str, prepared: Prepared) -> bool:
+        variant, experiment, _ = prepared
+        return name in variant.settings.learner_settings or bool(experiment and experiment.reads_features)
+
     for name in sorted(study.written & {"features", "bins"}):
-        unread = [
-            variant
-            for variant, experiment, _ in everything
-            if name not in variant.settings.learner_settings and not (experiment and experiment.reads_features)
-        ]
-        labelled = [variant for variant in unread if any(part.startswith(f"{name}=") for part in variant.coordinates)]
-        if labelled or len(unread) == len(everything):
-            where = f"in variant {labelled[0].name!r}" if labelled else "here"
+        labelled = [one for one in everything if any(part.startswith(f"{name}=") for part in one.variant.coordinates)]
+        unread = next((one.variant for one in labelled if not reads(name, one)), None)
+        if unread or not any(reads(name, one) for one in everything):  # which stops tracing at the first that does
+            where = f"in variant {unread.name!r}" if unread else "here"
             raise SwingyError(f"{name} has no effect {where}: it needs a learner that reads spec.features")
 
 
