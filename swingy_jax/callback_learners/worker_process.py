@@ -16,6 +16,7 @@ import traceback
 from typing import IO, NamedTuple
 
 import psutil
+from tqdm import tqdm
 
 from swingy_jax.core.errors import SwingyError
 
@@ -51,6 +52,7 @@ def serve(parent: int) -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what learners print must stay out of the replies, and out of a command's JSON
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a process that ends abruptly would leak
     replies.write(READY)
     replies.flush()
     with contextlib.suppress(EOFError):

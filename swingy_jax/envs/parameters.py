@@ -33,9 +33,8 @@ def checked(env_name: str, given: Mapping[str, object], defaults: Mapping[str, o
         if not defaults:
             raise SwingyError(f"{env_name} has no parameters, so env.{name} can't be set")
         if name not in defaults:
-            raise SwingyError(
-                unknown(f"parameter of {env_name}", f"env.{name}", (f"env.{known}" for known in defaults))
-            )
+            known = [f"env.{parameter}" for parameter in defaults]
+            raise SwingyError(unknown(f"parameter of {env_name}", f"env.{name}", known))
     return tuple((name, _like(f"env.{name}", given[name], as_number(defaults[name]))) for name in sorted(given))
 
 

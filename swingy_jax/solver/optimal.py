@@ -57,9 +57,8 @@ class OptimalPolicy(Policy):
     rules: Rules = dataclasses.field(default=Rules(), metadata={"static": True})
 
     def __repr__(self) -> str:
-        return (
-            f"<The optimal policy at gravity {' and '.join(str(optimum.problem.gravity) for optimum in self.optima)}>"
-        )
+        gravities = " and ".join(str(optimum.problem.gravity) for optimum in self.optima)
+        return f"<The optimal policy at gravity {gravities}>"
 
     def _place(self, observations: Array) -> Array:
         return gravity_place(tuple(optimum.problem.gravity for optimum in self.optima), observations[..., -1])

@@ -161,6 +161,9 @@ def test_what_cant_be_copied_matters_only_if_it_is_used(module):
     source = """
         with open("notes.txt", "w") as closed: pass
         LOG, SQUARES = open("log.txt", "w"), (n * n for n in range(9))
+        import typing
+        State = typing.TypeVar("State")
+        type Row = list[float]
         def write(): print("a line", file=LOG); LOG.close()
     """
     leftovers = module("leftovers", source)

@@ -8,11 +8,13 @@ import functools
 import importlib
 import io
 import itertools
+import os
 import pickle
 import random
 import sys
 import threading
 import types
+import typing
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -119,10 +121,13 @@ class _Freezer(cloudpickle.Pickler):
         if kind in self.dispatch_table:
             return NotImplemented
         try:
-            return value.__reduce_ex__(self.proto)
+            reduction = value.__reduce_ex__(self.proto)
         except TypeError, pickle.PicklingError, RuntimeError, NotImplementedError:
+            reduction = None
+        # A string is a name to look up, which only a library is sure to have.
+        if reduction is None or (isinstance(reduction, str) and needs.is_named_by_user(value)):
             self.contents.reductions[id(value)] = value, (reduction := self._uncopyable(value))
-            return reduction
+        return reduction
 
     def _special(self, value: Any) -> _Reduction | None:
         kind = type(value)
@@ -147,6 +152,12 @@ class _Freezer(cloudpickle.Pickler):
             return kind, ast.literal_eval(repr(value).removeprefix("count").removesuffix(")") + ",)")
         if kind is annotationlib.ForwardRef:  # which holds on to all of its module's globals
             return kind, (value.__forward_arg__,)
+        if kind in (typing.TypeVar, typing.ParamSpec, typing.TypeVarTuple):
+            return kind, (value.__name__,)
+        if kind is functools.partialmethod:  # whose own pickle can't be loaded
+            return functools.partial(kind, **value.keywords), (value.func, *value.args)
+        if value is os.environ:
+            return getattr, (os, "environ")
         if value is dataclasses.MISSING:
             return getattr, (dataclasses, "MISSING")
         if issubclass(kind, io.IOBase) and not issubclass(kind, io.StringIO | io.BytesIO):

@@ -35,6 +35,14 @@ def library_that_defines(definition: Any) -> str | None:
     return definition.__module__ if found is definition else None
 
 
+def is_named_by_user(value: object) -> bool:
+    """Whether something like a type alias or a sentinel belongs to a module that isn't a library's."""
+    if (name := getattr(value, "__module__", None)) is None:
+        return False
+    module = sys.modules.get(name)
+    return module is None or is_users_module(module)
+
+
 class _Names(NamedTuple):
     globals: list[str]
     attributes: list[str]
