@@ -18,6 +18,8 @@ _SEARCHED = 64
 
 
 def _offset(arrays: Array, index: Array) -> Array:
+    if arrays.size >= 2**31:
+        raise ValueError(f"{len(arrays):,} arrays of {arrays.shape[1]:,} values are too many to index in one vmap")
     starts = jnp.arange(len(arrays), dtype=index.dtype) * arrays.shape[1]
     return index + starts.reshape((-1,) + (1,) * (index.ndim - 1))
 
@@ -81,6 +83,22 @@ def write(array: Array, index: Array, value: Array) -> Array:
 def _write_each(size: int, flags: list[bool], array: Array, index: Array, value: Array) -> tuple[Array, bool]:
     array, index, value = _batched(size, flags, array, index, value)
     return write(array.ravel(), _offset(array, index), value).reshape(array.shape), True
+
+
+def scatter(how: str, array: Array, index: Array, values: Array) -> Array:
+    """`array.at[index].add(values)`, or another method of `at`, as `how` names it. An index of −1 is dropped."""
+
+    @jax.custom_batching.custom_vmap
+    def apply(array: Array, index: Array, values: Array) -> Array:
+        return getattr(array.at[index.ravel()], how)(values.ravel(), mode="drop", wrap_negative_indices=False)
+
+    @apply.def_vmap
+    def apply_each(size: int, flags: list[bool], array: Array, index: Array, values: Array) -> tuple[Array, bool]:
+        array, index, values = _batched(size, flags, array, index, values)
+        index = jnp.where(index < 0, index, _offset(array, index))
+        return apply(array.ravel(), index, values).reshape(array.shape), True
+
+    return apply(array, index, values)
 
 
 def for_each_chosen(

@@ -14,7 +14,7 @@ import numpy as np
 from swingy_jax.compiler.profile import Work, arguments_read, work_of
 from swingy_jax.core.errors import SwingyError, first_line
 from swingy_jax.core.struct import holds_scalars, named_arrays, with_arrays
-from swingy_jax.learners.parts.table import Table
+from swingy_jax.learners.parts.table import tables_in
 from swingy_jax.learners.protocol import Average, Context, Learner, Spec, Transition
 
 _TAKEN = ("training_trees_per_death", "training_score", "greedy_trees_per_death", "value_error", "value_bias", "tick")
@@ -115,7 +115,7 @@ def _arrays_that_grow_with_games(learner: Learner, spec: Spec, state: Any) -> se
     shapes = {name: array.shape for name, array in named_arrays(state).items()}
 
     def after_a_round() -> Any:
-        step, ctx = _blank_step(wider), _first_context()
+        step, ctx = _blank_step(wider), first_context()
         _, extras = action_and_extras(learner.act(state, step.obs, ctx))
         return learner.update(state, in_window(step._replace(extras=extras), learner.window), ctx.for_update())[0]
 
@@ -147,7 +147,7 @@ def _check_no_memory_of_games(learner: Learner, spec: Spec, state: Any) -> None:
         )
 
 
-def _first_context() -> Context:
+def first_context() -> Context:
     return Context.from_seed(0, progress=jnp.float32(0), game=jnp.float32(1), round=jnp.float32(0))
 
 
@@ -186,7 +186,7 @@ def describe(learner: Learner, spec: Spec) -> Description:
         raise SwingyError(f"{name}.values must give [games, actions], here {wanted}, not shape {jnp.shape(values)}")
     with blaming(f"{name}.greedy"):
         _check_actions(f"{name}.greedy", learner.greedy(state, others), len(others))
-    ctx = _first_context()
+    ctx = first_context()
     with blaming(f"{name}.act"):
         acted = learner.act(state, obs, ctx)
         _check_actions(f"{name}.act", acted[0] if isinstance(acted, tuple) else acted, games)
@@ -199,8 +199,7 @@ def describe(learner: Learner, spec: Spec) -> Description:
 
     with blaming(f"{name}.update"):
         work = work_of(jax.make_jaxpr(update)(state).jaxpr, games * learner.window)
-    parts = jax.tree.leaves(state, lambda node: isinstance(node, Table))
-    tilings = max((part.tilings for part in parts if isinstance(part, Table)), default=1)
+    tilings = max((table.tilings for table in tables_in(state)), default=1)
     return Description(
         _read_by_policy(learner, state, others), tuple(metrics), values is not None, work, holds_scalars(state), tilings
     )

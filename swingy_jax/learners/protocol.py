@@ -22,7 +22,7 @@ class Spec(Struct):
     parallel_games: int = static(1)
     features: Features | Images = static(SETS["engineered"])
     """What the `features` and `bins` settings ask for. A table or a network with none of its own uses these."""
-    gravities: tuple[Any, ...] = Rules.gravities
+    gravities: tuple[int | Array, ...] = Rules.gravities
     always_valid: bool = static(True)
     """False if a `Transition` may hold rows that aren't `valid` beside rows that are."""
 
@@ -36,7 +36,7 @@ class Transition(NamedTuple):
     next_obs: Array  # the true final observation if the game ended
     terminated: Array  # the game is over, as by a death
     truncated: Array  # the game was cut off, and could have gone on
-    valid: Any = True  # False where a parallel game has played its share of a budget in games
+    valid: Array | bool = True  # False where a parallel game has played its share of a budget in games
     extras: Any = None  # what `act` gave beside the action
 
     @property
@@ -58,7 +58,7 @@ class Context(Struct):
     purpose: int = static(Purpose.EXPLORE)
 
     @classmethod
-    def from_seed(cls, seed: int = 0, **fields: Any) -> Context:
+    def from_seed(cls, seed: int = 0, **fields: ArrayLike) -> Context:
         """For calling a learner by hand."""
         return cls(Rng.from_seed(seed), **fields)
 
@@ -90,7 +90,7 @@ Metrics = dict[str, Any]
 """Names, each with a number or an `Average`. A run stops as diverged when `td_error` is NaN or over 10⁹."""
 
 
-class Learner(Struct):
+class Learner[State](Struct):
     """A learning algorithm: settings as fields, and pure functions of a state.
 
     Subclassing makes a frozen dataclass and a pytree. Numbers are traced, so a grid over them compiles once;
@@ -102,26 +102,29 @@ class Learner(Struct):
     uses_valid = False
     """True promises that `update` learns nothing from rows that aren't `valid`, which makes short runs cheaper."""
 
-    def init(self, key: Array, spec: Spec) -> Any:
+    def init(self, key: Array, spec: Spec) -> State:
         """The first state: any pytree of arrays."""
         raise NotImplementedError
 
-    def values(self, state: Any, obs: Array) -> Any:
+    def values(self, state: State, obs: Array) -> Array | None:
         """[games, actions], or None for a learner that has no action values."""
         return None
 
-    def greedy(self, state: Any, obs: Array) -> Array:
+    def greedy(self, state: State, obs: Array) -> Array:
         """The policy that is evaluated, saved and replayed: an action for each game."""
-        return best_action(self.values(state, obs))
+        values = self.values(state, obs)
+        if values is None:
+            raise NotImplementedError
+        return best_action(values)
 
-    def act(self, state: Any, obs: Array, ctx: Context) -> Any:
+    def act(self, state: State, obs: Array, ctx: Context) -> Array | tuple[Array, Any]:
         """An action for each game in training, or (actions, extras), whose extras come back to `update`."""
         return self.greedy(state, obs)
 
-    def update(self, state: Any, step: Transition, ctx: Context) -> tuple[Any, Metrics]:
+    def update(self, state: State, step: Transition, ctx: Context) -> tuple[State, Metrics]:
         """The next state, with the shapes and types of the last, and metrics."""
         raise NotImplementedError
 
-    def warm_start(self, state: Any) -> Any:
+    def warm_start(self, state: State) -> State:
         """Finish a state from `init`, in which `init=` has replaced the arrays that `values` and `greedy` read."""
         return state

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from swingy_jax.compiler.rewriting import rewritten
 from swingy_jax.compiler.xla import repeat, tuned_jit
 from swingy_jax.core.errors import whole_number
 from swingy_jax.core.rng import Purpose, Rng
@@ -59,7 +60,7 @@ def _rollout(env: VecEnv, policy: Policy, key: Array, games: int, ticks: Array) 
 
     def play(tick: Array, carry: tuple[Any, Totals]) -> tuple[Any, Totals]:
         state, (trees, deaths) = carry
-        action = policy(env.observe(state))
+        action = rewritten(policy)(env.observe(state))
         state, step = env.step(state, action, rng.at(Purpose.EVALUATION).at(tick).spread(games))
         counted = step.terminated | step.truncated | (tick == ticks - 1)
         return state, Totals(trees + counted * step.score, deaths + step.terminated)

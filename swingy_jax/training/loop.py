@@ -18,6 +18,8 @@ from swingy_jax.training.metrics import COLUMNS, DIVERGED_NORM, ByGame, ByTick, 
 from swingy_jax.training.timetable import FLUSH_ROUNDS, Stretches
 
 NEVER = 2**31 - 1
+THREADED_TICKS = 2**16
+"""A round of so many ticks is long enough to be split between a CPU's threads."""
 # Under a budget in games, runs pass their points at different times, and each time all of a device's are measured.
 _PROBED_WEIGHTS, _FEWEST_PROBES = 2**16, 8
 
@@ -145,8 +147,9 @@ class Loop:
         return state, Report(counts.curve(groups), counts.best.max(), self.active(state), state.healthy, done)
 
     def _tuned(self, loop: Any) -> Any:
-        """XLA leaves a loop of very many arrays in pieces. Users' code may hold what can't be compiled whole."""
-        return in_one_kernel(loop) if self.experiment.description.scalars and self.experiment.owner is None else loop
+        """XLA leaves a loop of very many arrays in pieces. Only pieces can be split between threads."""
+        whole = self.experiment.trace.calls_no_library and self.experiment.round_ticks < THREADED_TICKS
+        return in_one_kernel(loop) if whole else loop
 
     def active(self, state: RunState) -> Array:
         return state.healthy if self.experiment.games is None else self._live(state).any()
@@ -186,6 +189,9 @@ class Loop:
         return Context(compute_once(self.rng.at(high).at(low)), progress, 1 + played / self.width, rounds)
 
     def play_round(self, state: RunState, counts: Counts, closing: Array) -> tuple[RunState, Counts]:
+        return self.experiment.sped_up(self._play_round)(state, counts, closing)
+
+    def _play_round(self, state: RunState, counts: Counts, closing: Array) -> tuple[RunState, Counts]:
         ctx, active, window = self._context(state), self.active(state), self.learner.window
         if window == 1:
             games, counts, step = self._tick(state, counts, ctx, closing)

@@ -8,6 +8,7 @@ from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.resources import free_host_memory
 from swingy_jax.core.struct import bytes_of
 from swingy_jax.training.experiment import Config
+from swingy_jax.training.loop import THREADED_TICKS
 from swingy_jax.training.program import state_shapes
 
 # Games in flight on a device. A core needs just enough to fill its vectors, and more would push tables out
@@ -55,6 +56,5 @@ def plan(config: Config, runs: int, brief: bool = False) -> Plan:
         wanted = _ACCELERATOR_GAMES // experiment.parallel_games
     indexable = 2**31 // max(map(bytes_of, state_shapes(config).values()))
     width = max(1, min(wanted, fitting, indexable, 1 << (-(-runs // count) - 1).bit_length()))
-    return Plan(
-        platform(), count, width, count == 1 and (description.work.large_products or experiment.round_ticks >= 2**16)
-    )
+    long_kernels = description.work.large_products or experiment.round_ticks >= THREADED_TICKS
+    return Plan(platform(), count, width, threads=count == 1 and long_kernels)

@@ -14,7 +14,7 @@ from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import Struct, static, with_arrays
 from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.swingy.rules import SWING, Rules
-from swingy_jax.learners.parts.table import NamedValues, Table
+from swingy_jax.learners.parts.table import NamedValues, tables_in
 from swingy_jax.policies.kinds import Policy
 from swingy_jax.training.experiment import Experiment
 
@@ -34,9 +34,9 @@ class LearnedPolicy(Struct, Policy):
         """Whether both are the same function of the same numbers."""
         if not isinstance(other, LearnedPolicy):
             return NotImplemented
-        own, others = ((policy.arrays, policy.experiment.replace(owner=None)) for policy in (self, other))
-        same_kind = self.rules == other.rules and len({jax.tree.structure(own), jax.tree.structure(others)}) == 1
-        return same_kind and all(map(np.array_equal, jax.tree.leaves(own), jax.tree.leaves(others), strict=True))
+        ours, theirs = ((policy.arrays, policy.experiment.replace(owner=None)) for policy in (self, other))
+        same_kind = self.rules == other.rules and len({jax.tree.structure(ours), jax.tree.structure(theirs)}) == 1
+        return same_kind and all(map(np.array_equal, jax.tree.leaves(ours), jax.tree.leaves(theirs), strict=True))
 
     @property
     def name(self) -> str:
@@ -77,7 +77,7 @@ class LearnedPolicy(Struct, Policy):
 
     def named_values(self) -> NamedValues:
         """A table's values, as an array with an axis for each feature, and the edges of their bins."""
-        tables = [own for own in jax.tree.leaves(self.state, lambda x: isinstance(x, Table)) if isinstance(own, Table)]
+        tables = tables_in(self.state)
         if len(tables) != 1 or tables[0].tilings > 1:
             raise SwingyError("only a learner with one table has values in bins; call policy.values(observations)")
         return tables[0].named(self.experiment.env.num_actions)
@@ -97,7 +97,7 @@ def _on_any_axes(policy: LearnedPolicy, method: Any, observations: Array) -> Arr
 
 @bounded_jit
 def _greedy(policy: LearnedPolicy, observations: Array) -> Array:
-    actions = _on_any_axes(policy, policy.experiment.learner.greedy, observations).astype(jnp.int32)
+    actions = _on_any_axes(policy, policy.experiment.sped_up(policy.experiment.learner.greedy), observations).astype(jnp.int32)
     if not policy.experiment.swing_first:
         return actions
     latest = observations[..., -1, :] if policy.history > 1 else observations

@@ -75,8 +75,8 @@ class Rules:
 
     def __post_init__(self) -> None:
         gravities = (self.gravities,) if isinstance(self.gravities, Real) else self.gravities
-        if not len(gravities):
-            raise SwingyError("gravities must hold at least one value")
+        if gravities is None or isinstance(gravities, str) or not len(gravities):
+            raise SwingyError(f"gravities must hold at least one number, not {gravities!r:.60}")
         object.__setattr__(self, "gravities", tuple(_checked("gravities", value) for value in gravities))
         for name in LIMITS.keys() - {"gravities"}:
             object.__setattr__(self, name, _checked(name, getattr(self, name)))
@@ -91,8 +91,13 @@ class Rules:
         return cls().replace(**(rules or {}))
 
     def replace(self, **changes: Any) -> Self:
-        for name in changes.keys() - LIMITS.keys():
-            raise SwingyError(unknown("rule", name, LIMITS))
+        if strangers := sorted(changes.keys() - LIMITS.keys()):
+            raise SwingyError(unknown("rule", strangers[0], LIMITS))
+        for name, value in changes.items():
+            if value is None:
+                raise SwingyError(f"{name} must be a number, not None")
+            if name != "gravities" and isinstance(value, list | tuple | set | range | Mapping):
+                raise SwingyError(f"{name} must be one number, not {value!r:.40}; to try several, put them in a grid=")
         return dataclasses.replace(self, **changes)
 
     @property

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple, Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -121,3 +122,8 @@ class Table(Model):
             step = jnp.minimum(alpha.at(after) if isinstance(alpha, ByVisits) else alpha, 1 / crowd)
         change = jnp.broadcast_to(unfused(step * (errors / self.tilings)), index.shape)
         return self.replace(weights=add(self.weights, index, change), visits=visits)
+
+
+def tables_in(state: object) -> list[Table]:
+    parts = jax.tree.leaves(state, lambda node: isinstance(node, Table))
+    return [part for part in parts if isinstance(part, Table)]
