@@ -32,6 +32,7 @@ class Conventions(NamedTuple):
     even_points: bool = False  # the curve's points are evenly spaced, whatever the budget
     flat_images: bool = False  # an observation that is an image is seen as a vector
     ids_repeat: bool = False  # other folders' variants have the same ids
+    rewrites: bool = True  # its learner is rewritten for speed, which can move the last bit of a sum
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,7 +71,9 @@ class Variant:
 
     def same_as(self, other: Variant) -> bool:
         """Whether their seeds may be pooled. Users' code that has no fingerprint is the same only as itself."""
-        if (self._plain, self.signature, self.conventions) != (other._plain, other.signature, other.conventions):
+        if self._plain != other._plain or self.signature != other.signature:
+            return False
+        if self.conventions._replace(rewrites=True) != other.conventions._replace(rewrites=True):
             return False
         if self.fingerprint and other.fingerprint:
             return self.fingerprint.change_to(other.fingerprint) is None

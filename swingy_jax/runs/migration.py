@@ -20,8 +20,8 @@ _BUFFER = "learner/memory/buffer/"
 
 def conventions_of(started_in: int) -> Conventions:
     if started_in == 1:
-        return Conventions(even_points=True, flat_images=True, ids_repeat=True)
-    return Conventions()
+        return Conventions(even_points=True, flat_images=True, ids_repeat=True, rewrites=False)
+    return Conventions(rewrites=started_in > 2)
 
 
 def manifest(old: dict[str, Any]) -> dict[str, Any]:

@@ -100,6 +100,7 @@ def experiment_of(variant: Variant, owner: object) -> Experiment:
         swing_first=settings.swing_first,
         bootstrap_from_death=settings.bootstrap_from_death,
         shaping=settings.shaping,
+        rewrites=variant.conventions.rewrites,
         owner=owner if users_things or settings.follow else None,
     ).checked()
     if experiment.round_ticks > MAX_BATCH:

@@ -97,7 +97,9 @@ def _on_any_axes(policy: LearnedPolicy, method: Any, observations: Array) -> Arr
 
 @bounded_jit
 def _greedy(policy: LearnedPolicy, observations: Array) -> Array:
-    actions = _on_any_axes(policy, policy.experiment.sped_up(policy.experiment.learner.greedy), observations).astype(jnp.int32)
+    actions = _on_any_axes(policy, policy.experiment.sped_up(policy.experiment.learner.greedy), observations).astype(
+        jnp.int32
+    )
     if not policy.experiment.swing_first:
         return actions
     latest = observations[..., -1, :] if policy.history > 1 else observations
