@@ -1,0 +1,30 @@
+import jax
+import numpy as np
+import pytest
+
+import swingy_jax as sj
+from swingy_jax.envs.swingy.vec_env import SwingyEnv
+from swingy_jax.training import episodes
+
+
+def test_by_default_a_seed_dies_about_1500_times_at_gravity_1_and_gravity_4_is_bounded(small_run):
+    results = small_run.results()
+    assert (results.evaluated("deaths")[:, -1, 0] >= 1500).all()
+    assert (results.evaluated("trees")[:, -1, 1] < 1.02e6 / 24).all()
+    assert (results.evaluated("games")[:, -1, 1] < 1536).all()
+
+
+@pytest.mark.parametrize("lanes", [32, 128])
+def test_the_games_that_count_are_those_that_a_plain_loop_would_play(lanes, monkeypatch):
+    monkeypatch.setattr(episodes, "evaluation_lanes", lambda runs, games: lanes)
+    monkeypatch.setattr(episodes, "_BATCH_GAMES", 64)
+    run = sj.train("first-100", max_trees=50, gravities=1, eval_games=1000, eval_max_trees=5, eval_ticks=15_000)
+    env, policy = jax.device_put(SwingyEnv.of(sj.Rules(gravities=(1,), max_trees=5))), run.policy()
+    games = ticks = deaths = 0
+    while ticks < 15_000:
+        _, actions, cause = episodes.play_one(env, policy, episodes.evaluation_rng(0, 0, 1), games)
+        games, ticks, deaths = games + 1, ticks + len(actions), deaths + (cause > 0)
+    assert 128 < games < 1000
+    np.testing.assert_array_equal(
+        [run.results().evaluated(name).item() for name in ("games", "deaths")], [games, deaths]
+    )
