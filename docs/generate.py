@@ -11,7 +11,7 @@ from swingy_jax.config.settings import Settings, describe
 from swingy_jax.config.settings.model import GROUPS
 from swingy_jax.core.signatures import parameters_of
 from swingy_jax.envs.swingy.rules import LIMITS
-from swingy_jax.reports.evaluation import Evaluation
+from swingy_jax.reports.scorecard import Evaluation
 from swingy_jax.studies.variant_results import Results
 from swingy_jax.training.policy import LearnedPolicy
 

@@ -61,7 +61,7 @@ def redrawn(results):
                 results[name].training(column)[:, :-1].sum(axis=-1).reshape(-1, 50, 4).sum(-1)
                 for column in ("games", "score")
             )
-            (mean, low, high), x = band(score / games, failures=True), games[0].cumsum()
+            (mean, low, high), x = band(score / games), games[0].cumsum()
             axes.plot(x, mean, color=colour, label=label)
             axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
         axes.set(title=title, xlabel="game", ylabel="mean score, with its 95% interval")

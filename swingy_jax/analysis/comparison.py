@@ -1,54 +1,74 @@
-"""The variants of one or more runs, side by side: their ranks, and the optimum to hold them against."""
+"""The variants of one or more runs, side by side: their ranks, and which of them clearly differ."""
 
-import contextlib
+import dataclasses
 import functools
 import math
-import time
+from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
 import numpy as np
 
+from swingy_jax.analysis.contests import contest_of, figures_of
+from swingy_jax.analysis.differences import Difference, judge
 from swingy_jax.analysis.entries import Entry, Measure, entries_of
-from swingy_jax.analysis.statistics import Estimate, beaten
-from swingy_jax.core.errors import SwingyError
-from swingy_jax.evaluation.exact_values import discount_of
-from swingy_jax.solver import quick_best_score
-from swingy_jax.solver.finite import solve_finite
+from swingy_jax.analysis.optima import Optima
 from swingy_jax.studies.run import StoredRun
 
-UNASKED_SOLVE_SECONDS = 5.0
 
+@dataclasses.dataclass(frozen=True)
+class Outcome:
+    """Of one measure, among the entries that played one game."""
 
-def _best_return(entry: Entry) -> float | None:
-    """What the best policy for the entry's discount scores, if its world has a table."""
-    settings = entry.settings
-    if settings.follow is None and not str(settings.env).startswith("gymnax:"):
-        with contextlib.suppress(SwingyError):
-            discount = discount_of(entry.everything.variant)
-            return solve_finite(settings.env, discount, "value", settings.env_settings, settings.max_ticks).mean_return
-    return None
+    measure: Measure
+    game: str  # how it differs from the comparison's other games
+    rivals: list[Entry]
+    differences: list[Difference]  # whose `better` and `worse` are places among the rivals
+    best: Entry
+
+    @functools.cached_property
+    def leads(self) -> dict[Entry, Difference]:
+        """The best's lead over each other, from the smallest. One that is not clear may be negative."""
+        place, leads = self.rivals.index(self.best), []
+        for pair in self.differences:
+            if pair.better == place:
+                leads.append(pair)
+            elif pair.worse == place:
+                flipped = {"difference": -pair.difference, "low": -pair.high, "high": -pair.low}
+                leads.append(pair._replace(better=place, worse=pair.better, **flipped))
+        return {self.rivals[lead.worse]: lead for lead in sorted(leads, key=lambda lead: (lead.difference, lead.worse))}
+
+    @functools.cached_property
+    def behind(self) -> list[Entry]:
+        return [entry for entry, lead in self.leads.items() if lead.clear]
+
+    @functools.cached_property
+    def level(self) -> list[Entry]:
+        """Those that can't be told from the best."""
+        return [entry for entry, lead in self.leads.items() if not lead.clear]
 
 
 class Comparison:
+    """`patience` is how many seconds it may wait for the solver, as in `Optima`."""
+
     def __init__(
-        self, runs: Sequence[StoredRun], every_optimum: bool = False, variants: Sequence[str] | None = None
+        self, runs: Sequence[StoredRun], variants: Sequence[str] | None = None, patience: float | None = None
     ) -> None:
-        self.runs, self.every_optimum = runs, every_optimum
-        self.entries = [entry for entry in entries_of(runs) if variants is None or entry.name in variants]
+        self.runs, self.optima = runs, Optima(patience)
+        self.all_entries = entries_of(runs)
+        self.entries = [entry for entry in self.all_entries if variants is None or entry.name in variants]
         # Another environment has the one group None.
         self.gravities = sorted({g for entry in self.entries for g in entry.everything.gravities}, key=lambda g: g or 0)
         self.finals = [Measure(True, gravity, gravity is not None) for gravity in self.gravities]
         self.overall = [Measure(False, None, swingy) for swingy in sorted({measure.swingy for measure in self.finals})]
-        self.measures = [*self.finals, *(Measure(False, g) for g in self.gravities if g), *self.overall]
+        mixed = any(len(entry.everything.gravities) > 1 for entry in self.entries)
+        by_gravity = [Measure(False, gravity) for gravity in self.gravities if gravity and mixed]
+        self.measures = [*self.finals, *by_gravity, *self.overall]
+        self.headlines = [*self.finals, *self.overall]
         self.on_swingy = any(self.gravities)
         self.by_game = all(entry.settings.games for entry in self.entries)
         self.centres = functools.cache(Entry.centres)
-        self.ceiling = functools.cache(Entry.ceiling)
-
-    def headline(self, entry: Entry, measure: Measure) -> Estimate:
-        """The median of a final measure, or the mean of a training score, which is what the course reports."""
-        return self.centres(entry, measure)["median" if measure.final else "mean"]
+        self.headline = functools.cache(Entry.headline)
 
     def games(self, measure: Measure) -> dict[str, list[Entry]]:
         """The entries that have this measure, by the game that they played. A key says how that game differs."""
@@ -58,66 +78,104 @@ class Comparison:
                 games.setdefault(entry.game(measure), []).append(entry)
         if len({game[:-1] for game in games}) == len(games) and not measure.swingy:  # the names tell the worlds apart
             games = {game[:-1]: rivals for game, rivals in games.items()}
+        tasks = [{entry.task for entry in rivals} for rivals in games.values()]
+        if all(len(names) == 1 and all(names) for names in tasks) and len(set().union(*tasks)) == len(games):
+            return {rivals[0].task: rivals for rivals in games.values()}
         return {
             ", ".join(part for part in game if not all(part in other for other in games)): rivals
             for game, rivals in games.items()
         }
 
-    def on_equal_terms(self, rivals: Sequence[Entry], measure: Measure) -> list[np.ndarray]:
-        """Each one's seeds' figures. A seed that never died ties with all that made as many trees per death."""
-        ceiling = min(self.ceiling(entry, measure) for entry in rivals)
-        each = (entry.values(measure) for entry in rivals)
-        return [np.minimum(values[~np.isnan(values)], ceiling) for values in each]
-
     @functools.cached_property
-    def standings(self) -> dict[tuple[Entry, Measure], float]:
-        """The chance that a seed beats one drawn from all that played the same game."""
+    def _standings(self) -> dict[tuple[Entry, Measure], float]:
+        """The share of an entry's rivals that are above it, by the mean on the scale of the tests."""
         standings = {}
         for measure in self.measures:
             for rivals in self.games(measure).values():
-                each = self.on_equal_terms(rivals, measure)
-                field = np.sort(np.concatenate(each))
-                for entry, values in zip(rivals, each, strict=True):
-                    standings[entry, measure] = beaten(values, field) if len(values) else 0.0
+                figures = figures_of(rivals, measure)
+                figures = np.ma.masked_invalid(np.log(figures + 0.01) if measure.counted else figures)
+                means = figures.mean(axis=1).filled(-np.inf)
+                above = len(means) - np.sort(means).searchsorted(means, "right")
+                standings |= {(entry, measure): n / len(rivals) for entry, n in zip(rivals, above, strict=True)}
         return standings
 
     def ranked(self, entries: Sequence[Entry], measures: Sequence[Measure]) -> list[Entry]:
         """From the best, by mean standing. The training score breaks ties."""
 
         def behind(entry: Entry, among: Sequence[Measure]) -> float:
-            return -round(fmean(self.standings[entry, measure] for measure in among if entry.has(measure)), 12)
+            return round(fmean(self._standings[entry, measure] for measure in among if entry.has(measure)), 12)
 
         return sorted(entries, key=lambda entry: (behind(entry, measures), behind(entry, self.overall), entry.name))
 
-    @functools.cached_property
-    def _places(self) -> dict[Entry, tuple[int, str]]:
-        games: dict[tuple[str, ...], list[Entry]] = {}
-        for entry in self.entries:
-            games.setdefault(entry.game(next(filter(entry.has, self.finals))), []).append(entry)
-        return {
-            entry: (place, entry.name)
-            for rivals in games.values()
-            for place, entry in enumerate(self.ranked(rivals, self.finals))
-        }
+    def by_priority(self, entries: Sequence[Entry]) -> list[Entry]:
+        """The best of each learner in each game on the final measures, then each one's second best, and so on."""
+        places: dict[Entry, tuple[int, int]] = {}
+        taken: Counter[tuple[str, tuple[str, ...]]] = Counter()
+        for place, entry in enumerate(self.ranked(entries, self.finals)):
+            group = entry.learner, entry.game(next(filter(entry.has, self.finals)))
+            taken[group] += 1
+            places[entry] = taken[group], place
+        return sorted(places, key=places.__getitem__)
 
     def best(self, count: int, among: Sequence[Entry] | None = None) -> list[Entry]:
-        """The `count` best on the final measures, in the order given. Each game has an equal share of them."""
-        chosen = set(sorted(among or self.entries, key=self._places.__getitem__)[:count])
+        """The first `count` by priority, in their usual order."""
+        chosen = set(self.by_priority(among or self.entries)[:count])
         return [entry for entry in self.entries if entry in chosen]
 
     @functools.cached_property
-    def optima(self) -> dict[int | None, float]:
-        """For each gravity at which all variants play the same game. Unasked, only the lowest is worth a short wait."""
-        optima: dict[int | None, float] = {}
-        deadline = time.monotonic() + UNASKED_SOLVE_SECONDS
-        for measure in self.finals:
-            (first, *_), *others = self.games(measure).values()
-            if not measure.gravity:
-                best = None if others else _best_return(first)
-            else:
-                until = math.inf if self.every_optimum else deadline
-                best = None if others else quick_best_score(measure.gravity, first.settings.rules, until)
-                deadline = 0
-            if best is not None:
-                optima[measure.gravity] = best
-        return optima
+    def outcomes(self) -> list[Outcome]:
+        """For each measure and game."""
+        fields = [
+            (measure, game, self.ranked(rivals, [measure]))
+            for measure in self.measures
+            for game, rivals in self.games(measure).items()
+        ]
+        judged = judge([contest_of(rivals, measure) for measure, _, rivals in fields])
+        outcomes = []
+        for (measure, game, rivals), differences in zip(fields, judged, strict=True):
+            # A seed that never died may be far better than it could show.
+            unbounded = [bool(entry.deathless(measure)) for entry in rivals]
+            differences = [_with_open_ends(pair, unbounded) for pair in differences]
+            outcomes.append(Outcome(measure, game, rivals, differences, self._best_of(rivals, measure, differences)))
+        return outcomes
+
+    def _best_of(self, ranked: list[Entry], measure: Measure, differences: list[Difference]) -> Entry:
+        """Of those that nothing clearly beats, the one whose figure in the tables is the highest."""
+        beaten = {pair.worse for pair in differences if pair.clear}
+        unbeaten = [entry for place, entry in enumerate(ranked) if place not in beaten] or ranked
+        if len(differences) < math.comb(len(ranked), 2):  # only the first was set against all the others
+            return unbeaten[0]
+        # A mean leaves out the seeds that diverged, and a bound is no figure, so neither outweighs the ranks.
+        if not math.isfinite(self.headline(unbeaten[0], measure).value):
+            return unbeaten[0]
+        lost = unbeaten[0].everything.diverged.mean()
+        fair = [
+            entry
+            for entry in unbeaten
+            if math.isfinite(self.headline(entry, measure).value) and entry.everything.diverged.mean() <= lost
+        ]
+        return max(fair, key=lambda entry: self.headline(entry, measure).value)
+
+    def difference_rows(self) -> list[dict[str, str | float | bool]]:
+        """A row for each measure and pair."""
+        return [
+            {
+                "measure": outcome.measure.name,
+                "better": outcome.rivals[pair.better].name,
+                "worse": outcome.rivals[pair.worse].name,
+                "difference": pair.difference,
+                "low": pair.low,
+                "high": pair.high,
+                "clear": pair.clear,
+            }
+            for outcome in self.outcomes
+            for pair in outcome.differences
+        ]
+
+
+def _with_open_ends(pair: Difference, unbounded: list[bool]) -> Difference:
+    if math.isnan(pair.low):
+        return pair
+    if unbounded[pair.better]:
+        pair = pair._replace(high=math.inf)
+    return pair._replace(low=-math.inf) if unbounded[pair.worse] and not pair.clear else pair

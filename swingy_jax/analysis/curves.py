@@ -53,15 +53,16 @@ def metrics_of(entry: Entry) -> list[str]:
     return list(dict.fromkeys([*scores, *logged, *entry.settings.metrics]))
 
 
-def own_name(entry: Entry, metric: str) -> str | None:
+def name_in(entry: Entry, metric: str) -> str | None:
     """What the entry calls this metric, if it has it. In another environment, the names of scores mean returns."""
     metric = metric if entry.settings.on_swingy else _ELSEWHERE.get(metric, metric)
     return metric if metric in (*metrics_of(entry), *AGAINST_TRUTH) else None
 
 
-def check_metric(entries: Sequence[Entry], metric: str) -> None:
-    if not (isinstance(metric, str) and any(own_name(entry, metric) for entry in entries)):
-        known = dict.fromkeys([*(name for entry in entries for name in metrics_of(entry)), *AGAINST_TRUTH])
+def check_metric(entries: Sequence[Entry], metric: str, others: Sequence[str] = ()) -> None:
+    """`others` are further names to suggest."""
+    if not (isinstance(metric, str) and any(name_in(entry, metric) for entry in entries)):
+        known = dict.fromkeys([*(name for entry in entries for name in metrics_of(entry)), *AGAINST_TRUTH, *others])
         raise SwingyError(unknown("metric", metric, known))
 
 
@@ -72,7 +73,7 @@ def by_gravity(metric: str) -> bool:
 def _totals(results: Results, column: str, gravity: int | None) -> np.ndarray:
     """[seeds, points + 1]: the running total from 0, at one gravity or at all."""
     counts = results.training(column)[:, :-1]
-    places = [place for place, own in enumerate(results.gravities) if gravity in (None, own)]
+    places = [place for place, played in enumerate(results.gravities) if gravity in (None, played)]
     totals = np.zeros((len(counts), counts.shape[1] + 1))
     for place in places:
         totals[:, 1:] += counts[..., place]
@@ -149,7 +150,8 @@ def _training(results: Results, metric: str, gravity: int | None, most: int, eac
 def _games_at(results: Results, ticks: np.ndarray) -> np.ndarray:
     """The games in the points that each seed had completed by its `ticks`."""
     spent, games = _totals(results, "ticks", None), _totals(results, "games", None)
-    return np.array([own[x.searchsorted(at, "right") - 1] for own, x, at in zip(games, spent, ticks, strict=True)])
+    points = np.array([ends.searchsorted(at, "right") - 1 for ends, at in zip(spent, ticks, strict=True)])
+    return np.take_along_axis(games, points, axis=1)
 
 
 def _greedy(results: Results, gravity: int | None) -> Series:
@@ -163,7 +165,7 @@ def _greedy(results: Results, gravity: int | None) -> Series:
 
 def _against_truth(entry: Entry, metric: str, gravity: int | None) -> Series:
     found = [(value_errors(run, variant), rows) for run, variant, rows in entry.sources]
-    ticks, values = (np.concatenate([own[name][rows] for own, rows in found]) for name in ("tick", metric))
+    ticks, values = (np.concatenate([errors[name][rows] for errors, rows in found]) for name in ("tick", metric))
     return Series(ticks, _games_at(entry.everything, ticks), values[..., entry.place(gravity)])
 
 
@@ -184,27 +186,30 @@ def series(
     return Series(ticks, games, values[:, : ticks.shape[1]].astype(float))
 
 
-def _line(own: Series, unit: str, estimates: np.ndarray) -> Line:
-    """A stretch's value is drawn at its middle. One that dwarfs all before it is also drawn at its start, or a line
-    from the point before would show a slow change that was never measured."""
-    ends = band(own.ticks if unit == "ticks" else own.games)[0]
+def _line(measured: Series, unit: str, estimates: np.ndarray, end: float | None = None) -> Line:
+    """A stretch's value is drawn at its middle, and the last one's also at its end, which may be given.
+
+    One that dwarfs all before it is also drawn at its start, or a line from the point before would show a slow change
+    that was never measured.
+    """
+    ends = band(measured.ticks if unit == "ticks" else measured.games)[0]
+    starts = np.r_[0, ends][:-1] + 1
     x, which = ends, np.arange(len(ends))
-    if own.spans:
-        starts = np.r_[0, ends][:-1] + 1
+    if measured.spans and len(ends):
         long = which[(ends > 5 * starts) & (which > 0)]
-        x, which = np.r_[(starts + ends) / 2, starts[long]], np.r_[which, long]
+        x, which = np.r_[(starts + ends) / 2, starts[long], ends[-1]], np.r_[which, long, which[-1]]
     drawn = np.column_stack([x, estimates.reshape(-1, 3)[which]])[np.argsort(x, kind="stable")]
+    if end and len(drawn):
+        drawn[:, 0] = np.r_[drawn[:-1, 0].clip(max=end), end]
     return Line(*drawn[drawn[:, 1] > -np.inf].T)
 
 
-def _through(own: Series, unit: str, interval: bool) -> Line:
-    if own.deaths is None:
-        return _line(own, unit, np.transpose(band(own.value)))
-    estimates = [
-        median_trees_per_death(trees[kept], deaths[kept], interval)
-        for trees, deaths, kept in zip(own.value.T, own.deaths.T, ~np.isnan(own.value.T), strict=True)
-    ]
-    return _line(own, unit, np.array(estimates))
+def _estimates(measured: Series, interval: bool, cap: float = math.inf) -> np.ndarray:
+    """[stretches, the fields of an `Estimate`]"""
+    if measured.deaths is None:
+        return np.transpose(band(measured.value, cap))
+    columns = zip(measured.value.T, measured.deaths.T, ~np.isnan(measured.value.T), strict=True)
+    return np.array([median_trees_per_death(trees[kept], deaths[kept], interval) for trees, deaths, kept in columns])
 
 
 def line(entry: Entry, metric: str, gravity: int | None, unit: str, most: int = 50, interval: bool = True) -> Line:
@@ -215,18 +220,20 @@ def line(entry: Entry, metric: str, gravity: int | None, unit: str, most: int = 
     lost = entry.everything.diverged
     if lost.all():
         return Line(*np.empty((4, 0)))
-    own = series(entry, metric, gravity, np.flatnonzero(~lost) if lost.any() else None, most)
+    measured = series(entry, metric, gravity, np.flatnonzero(~lost) if lost.any() else None, most)
     if metric in (GREEDY, GREEDY_RETURN):
-        estimates, occasions = np.full((own.value.shape[1], 3), np.nan), own.value.shape[1]
+        occasions = measured.value.shape[1]
+        estimates = np.full((occasions, 3), np.nan)
         for occasion in range(occasions - 1, -1, -math.ceil(occasions / most)):
             estimates[occasion] = entry.greedy(gravity, occasion, interval)
-        return _line(own, unit, estimates)
-    if metric == TRAINING_SCORE:
-        return _line(own, unit, np.transpose(band(own.value, failures=True)))
-    return _through(own, unit, interval)
+    else:
+        estimates = _estimates(measured, interval, entry.settings.max_trees if metric == TRAINING_SCORE else math.inf)
+    # The ticks played differ from the budget by up to a round, whose size depends on the learner.
+    return _line(measured, unit, estimates, entry.settings.ticks if unit == "ticks" else None)
 
 
 def diverged_lines(entry: Entry, metric: str, gravity: int | None, unit: str, most: int) -> list[Line]:
     """One for each of the first `most` seeds that diverged, up to where it did."""
     rows = np.flatnonzero(entry.everything.diverged)[:most]
-    return [_through(series(entry, metric, gravity, row, 50), unit, False) for row in rows[:, None]]
+    each = [series(entry, metric, gravity, row, 50) for row in rows[:, None]]
+    return [_line(measured, unit, _estimates(measured, interval=False)) for measured in each]

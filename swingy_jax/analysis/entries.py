@@ -11,11 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swingy_jax.analysis.rare_deaths import centres_of_counts, median_trees_per_death, own_figures
-from swingy_jax.analysis.statistics import Estimate, centres, mean_of, median_of
+from swingy_jax.analysis.rare_deaths import centres_of_counts, median_over_seeds, median_trees_per_death, seed_figures
+from swingy_jax.analysis.statistics import Estimate, interquartile_mean_of, mean_of, median_of
 from swingy_jax.config.settings import Settings
+from swingy_jax.config.suites import TASK, shapes_the_task
+from swingy_jax.envs.swingy.rules import MIN_SPACING
 from swingy_jax.studies.run import StoredRun
 from swingy_jax.studies.variant_results import Results
+from swingy_jax.training.episodes import FEWEST_GAMES
 
 DIVERGED_DEATHS = 1e4
 """A seed that diverged has no policy. It counts as one that died this often without passing a tree."""
@@ -30,6 +33,13 @@ class Measure(NamedTuple):
     def counted(self) -> bool:
         """Whether it is trees per death."""
         return self.final and self.swingy
+
+    @property
+    def name(self) -> str:
+        """Its column in summary.csv."""
+        if self.final:
+            return f"trees_per_death_g{self.gravity}" if self.swingy else "eval_mean_score"
+        return f"mean_score_g{self.gravity}" if self.gravity else "mean_score"
 
     @property
     def quantity(self) -> str:
@@ -51,17 +61,19 @@ class Source(NamedTuple):
     rows: np.ndarray  # those of the run's seeds that the entry has from it
 
 
-def take(parts: Sequence[tuple[Results, Any]]) -> Results:
+def take(parts: Sequence[tuple[Results, np.ndarray | slice]]) -> Results:
     """The chosen rows of each of some results of the same settings, as one."""
 
     def joined(arrays: Sequence[Any]) -> Any:
         if isinstance(arrays[0], dict):
-            return {name: joined([own[name] for own in arrays]) for name in arrays[0]}
+            return {name: joined([by_name[name] for by_name in arrays]) for name in arrays[0]}
         return np.concatenate([array[rows] for array, (_, rows) in zip(arrays, parts, strict=True)])
 
     first = parts[0][0]
     names = [field.name for field in dataclasses.fields(first) if field.name != "variant"]
-    return dataclasses.replace(first, **{name: joined([getattr(own, name) for own, _ in parts]) for name in names})
+    return dataclasses.replace(
+        first, **{name: joined([getattr(results, name) for results, _ in parts]) for name in names}
+    )
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -69,6 +81,7 @@ class Entry:
     name: str
     everything: Results
     sources: tuple[Source, ...] = ()
+    origin: str = ""  # which of several runs it is from
     _values: dict[Measure, np.ndarray] = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     @functools.cached_property
@@ -81,9 +94,40 @@ class Entry:
         return self.everything.variant.settings
 
     @functools.cached_property
-    def fingerprint(self) -> bytes:
-        own = self.everything
-        return hashlib.sha256(own.seed.tobytes() + own.curve.tobytes() + own.evaluations.tobytes()).digest()
+    def checksum(self) -> bytes:
+        """Equal for entries whose results are identical."""
+        results = self.everything
+        return hashlib.sha256(results.seed.tobytes() + results.curve.tobytes() + results.evaluations.tobytes()).digest()
+
+    @functools.cached_property
+    def numbers(self) -> dict[str, float]:
+        """The numeric settings that its study has a grid of."""
+        settings = self.everything.variant.plain()
+        names = (part.partition("=")[0] for part in self.everything.variant.coordinates if "=" in part)
+        return {name: settings[name] for name in names if type(settings.get(name)) in (int, float)}
+
+    @functools.cached_property
+    def parts(self) -> tuple[str, ...]:
+        """The parts of its name that don't say which game it played."""
+        parts = [self.origin] if self.origin else []
+        for part in self.everything.variant.coordinates:
+            if not ("=" in part and (shapes_the_task(part.partition("=")[0]) or part.startswith(TASK))):
+                parts.append(part)
+        return tuple(parts)
+
+    @functools.cached_property
+    def words(self) -> tuple[str, ...]:
+        """Those `parts` that say which learner it is, and not how a number is set."""
+        return tuple(part for part in self.parts if not ("=" in part and part.partition("=")[0] in self.numbers))
+
+    @property
+    def learner(self) -> str:
+        return ", ".join(self.words)
+
+    @property
+    def task(self) -> str:
+        """The part of its name that says which of a suite's tasks it played, if any."""
+        return next((part for part in self.everything.variant.coordinates if part.startswith(TASK)), "")
 
     def place(self, gravity: int | None) -> int | None:
         return self.everything.gravities.index(gravity) if gravity in self.everything.gravities else None
@@ -100,7 +144,11 @@ class Entry:
             values = values | {"world": hashlib.sha256(signature).hexdigest()[:6]}
             names = ["env", "max_ticks", *sorted(name for name in values if name.startswith("env.")), "world"]
         else:
-            names = ["gap", "jump_mean", *["max_trees"] * (not measure.final), *["gravities"] * (not measure.gravity)]
+            names = ["gap", "jump_mean"]
+            if not measure.final:
+                names.append("max_trees")
+            if not measure.gravity:
+                names.append("gravities")
         return tuple(f"{name}={_text(values[name])}" for name in names if name in values)
 
     def counts(self, gravity: int | None, occasion: int = -1) -> tuple[np.ndarray, np.ndarray]:
@@ -123,7 +171,7 @@ class Entry:
 
     def _measured(self, measure: Measure) -> np.ndarray:
         if measure.final:
-            values = own_figures(*self.counts(measure.gravity)) if measure.swingy else self.returns()
+            values = seed_figures(*self.counts(measure.gravity)) if measure.swingy else self.returns()
         elif measure.gravity is None:
             values = self.everything.mean_score
         else:
@@ -134,16 +182,40 @@ class Entry:
         """Seeds whose final figure is only a lower bound."""
         return int(np.isposinf(self.values(measure)).sum())
 
-    def ceiling(self, measure: Measure) -> float:
-        """The trees that a seed which never died passed. No figure above it can be told from such a seed's."""
-        return float(self.counts(measure.gravity)[0].max()) if self.deathless(measure) else math.inf
+    def most_trees(self, measure: Measure) -> float:
+        """The most that a seed passed in its final evaluation."""
+        return float(self.counts(measure.gravity)[0].max())
+
+    @property
+    def evaluation_length(self) -> float:
+        """About how many trees a policy that never died would pass in its final evaluation at one gravity."""
+        settings = self.settings
+        trees = settings.eval_games * settings.eval_max_trees
+        if settings.eval_ticks is None:
+            return trees
+        return min(trees, max(settings.eval_ticks / MIN_SPACING, FEWEST_GAMES * settings.eval_max_trees))
+
+    def cap(self, measure: Measure) -> float:
+        """No seed's figure can be above it."""
+        return self.settings.max_trees if measure.swingy and not measure.final else math.inf
+
+    def headline(self, measure: Measure) -> Estimate:
+        """The median of a final measure, or the mean of a training score, which is what the course reports."""
+        if measure.counted and self.has(measure):
+            return median_over_seeds(*self.counts(measure.gravity))
+        values = self.values(measure)
+        return median_of(values) if measure.final else mean_of(values[np.isfinite(values)], self.cap(measure))
 
     def centres(self, measure: Measure) -> dict[str, Estimate]:
         """Seeds that diverged count as the worst, except in a mean that has no lowest value to give them."""
         if measure.counted and self.has(measure):
             return centres_of_counts(*self.counts(measure.gravity))
-        values = self.values(measure)
-        return centres(values) | {"mean": mean_of(values[np.isfinite(values)], measure.swingy)}
+        values, cap = self.values(measure), self.cap(measure)
+        return {
+            "mean": mean_of(values[np.isfinite(values)], cap),
+            "median": median_of(values, cap),
+            "iqm": interquartile_mean_of(values, cap),
+        }
 
     def greedy(self, gravity: int | None, occasion: int, interval: bool = True) -> Estimate:
         """The median seed's greedy policy in one evaluation."""
@@ -152,22 +224,21 @@ class Entry:
         return median_trees_per_death(*self.counts(gravity, occasion), interval)
 
 
-def _text(value: Any) -> str:
-    return (
-        " ".join(map(_text, value)) if isinstance(value, list) else f"{value:g}" if type(value) is float else str(value)
-    )
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_text, value))
+    return f"{value:g}" if type(value) is float else str(value)
 
 
 def _can_pool(entry: Entry, run: StoredRun, results: Results) -> bool:
     """Whether `results` are further seeds of the same learner. Any seed that both have must have gone the same way."""
-    own = entry.everything
-    if any(source.run is run for source in entry.sources) or set(own.seed) == set(results.seed):
+    pooled = entry.everything
+    if any(source.run is run for source in entry.sources) or set(pooled.seed) == set(results.seed):
         return False
-    first, second = ((variant.plain(), variant.signature, variant.format) for variant in (own.variant, results.variant))
-    if first != second:
+    if not pooled.variant.same_as(results.variant):
         return False
-    _, here, there = np.intersect1d(own.seed, results.seed, return_indices=True)
-    return np.array_equal(own.curve[here], results.curve[there])
+    _, here, there = np.intersect1d(pooled.seed, results.seed, return_indices=True)
+    return np.array_equal(pooled.curve[here], results.curve[there])
 
 
 def entries_of(runs: Sequence[StoredRun]) -> list[Entry]:
@@ -195,8 +266,13 @@ def _named_apart(entries: list[Entry]) -> list[Entry]:
         folders = (
             source.run.path.resolve().name if source.run.path else source.run.study.name for source in entry.sources
         )
-        prefix = " + ".join(dict.fromkeys(folders))
-        name = entry.name if one_study else prefix + f": {entry.name}" * (len(entry.sources[0].run.variants) > 1)
+        origin = "" if one_study else " + ".join(dict.fromkeys(folders))
+        if one_study or len(entry.sources[0].run.variants) > 1:
+            name = f"{origin}: {entry.name}" if origin else entry.name
+        else:
+            name = origin
         seen[name] += 1
-        named.append(dataclasses.replace(entry, name=name + f" ({seen[name]})" * (seen[name] > 1)))
+        if seen[name] > 1:
+            name, origin = f"{name} ({seen[name]})", f"{origin} ({seen[name]})"
+        named.append(dataclasses.replace(entry, name=name, origin=origin))
     return named

@@ -29,7 +29,7 @@ _ABOVE = np.vstack([_BELOW[:-1].T, _BELOW[-1]])
 _BLOCK = 5  # rows to a matrix product. BLAS would give a larger one to threads, which is far slower on a busy machine
 
 
-def own_figures(trees: np.ndarray, deaths: np.ndarray) -> np.ndarray:
+def seed_figures(trees: np.ndarray, deaths: np.ndarray) -> np.ndarray:
     """Each seed's trees ÷ deaths, which is infinite if it never died."""
     return np.divide(trees, deaths, out=np.full(trees.shape, np.inf), where=deaths > 0)
 
@@ -87,7 +87,7 @@ def median_trees_per_death(trees: np.ndarray, deaths: np.ndarray, interval: bool
     """
     if len(trees) < 2:
         return trees_over_deaths(trees[0], deaths[0]) if len(trees) else Estimate(math.nan)
-    figures = own_figures(trees, deaths)
+    figures = seed_figures(trees, deaths)
     order = np.lexsort((trees, figures))
     middle = order[[(len(order) - 1) // 2, len(order) // 2]]
     plain = float(figures[middle].mean())
@@ -97,12 +97,15 @@ def median_trees_per_death(trees: np.ndarray, deaths: np.ndarray, interval: bool
         return Estimate(plain, np.mean([trees_over_deaths(trees[row], deaths[row]).low for row in middle]), plain)
     if not interval:
         return Estimate(plain if settled else _Mixture(trees, deaths).median())
+    signs = median_of(figures)
+    # Each seed's luck blurs the distribution. That shifts its median by little beside the error of so few seeds.
+    if 0 < plain <= signs.high < math.inf and deaths[figures <= signs.high].min() >= max(MANY_DEATHS, len(trees)):
+        return signs
     mixture = _Mixture(trees, deaths)
     low, high = mixture.interval()
     # Far from its middle the grid is coarse. Rounding to it must neither cut into the sign test's interval, where
     # that applies, nor carry an end beyond every seed's own.
     if settled:
-        signs = median_of(figures)
         low, high = min(low, signs.low), max(high, signs.high)
     worst, best = (trees_over_deaths(trees[row], deaths[row]) for row in order[[0, -1]])
     low, high = max(low, worst.low) if deaths.any() else low, min(high, best.high)
@@ -111,12 +114,18 @@ def median_trees_per_death(trees: np.ndarray, deaths: np.ndarray, interval: bool
     return Estimate(min(max(mixture.median(), low), high), low, high)
 
 
+def median_over_seeds(trees: np.ndarray, deaths: np.ndarray) -> Estimate:
+    """A lone seed gets no interval, since one over its own games would say nothing of other seeds."""
+    median = median_trees_per_death(trees, deaths)
+    return Estimate(median.value) if len(trees) == 1 and deaths[0] else median
+
+
 def centres_of_counts(trees: np.ndarray, deaths: np.ndarray) -> dict[str, Estimate]:
     """The mean, median and interquartile mean of the seeds' true trees per death.
 
     With few deaths the seeds' own figures are too coarse to average, and there is only a lower bound.
     """
-    figures = own_figures(trees, deaths)
+    figures = seed_figures(trees, deaths)
 
     def between(estimate: Estimate, lower: Estimate, upper: Estimate) -> Estimate:
         if math.isfinite(estimate.value) and not math.isinf(upper.high):
@@ -126,13 +135,13 @@ def centres_of_counts(trees: np.ndarray, deaths: np.ndarray) -> dict[str, Estima
     # Trees ÷ deaths reads too high on average, and trees ÷ (deaths + 1) too low.
     mean = mean_of(figures) if (deaths >= MANY_DEATHS / 4).all() else Estimate(math.inf)
     # Noise moves seeds in and out of the middle half, which shifts its mean by less than their standard error.
-    error = np.sqrt(1 / np.maximum(trees, 1) + 1 / np.maximum(deaths, 1))
+    # Where deaths are many, the spread between the seeds already shows that noise.
+    error = np.where(
+        deaths < max(MANY_DEATHS, len(trees)), np.sqrt(1 / np.maximum(trees, 1) + 1 / np.maximum(deaths, 1)), 0
+    )
     lower, upper = trees / (deaths + 1) * np.exp(-error), figures * np.exp(error)
-    median = median_trees_per_death(trees, deaths)
-    if len(trees) == 1 and deaths[0]:  # its interval is over its own games, and says nothing of other seeds
-        median = Estimate(median.value)
     return {
         "mean": between(mean, mean_of(trees / (deaths + 1)), mean),
-        "median": median,
+        "median": median_over_seeds(trees, deaths),
         "iqm": between(*map(interquartile_mean_of, (figures, lower, upper))),
     }

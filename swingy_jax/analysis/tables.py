@@ -1,30 +1,36 @@
-"""Tables as rows of data, and as text for a terminal, HTML, Markdown or LaTeX. Names stay text in each."""
+"""Numbers and tables as text for a terminal, HTML, Markdown or LaTeX. Names stay text in each."""
 
-import itertools
 import math
 import re
 from collections.abc import Sequence
 from html import escape
-from typing import Any
 
-import numpy as np
-
-from swingy_jax.analysis.comparison import Comparison
-from swingy_jax.analysis.entries import Entry, Measure
-from swingy_jax.analysis.statistics import ENOUGH_SEEDS, Estimate, chance_to_beat, median_of, share_of
+from swingy_jax.analysis.statistics import Estimate
 
 Table = list[list[str]]
 """A header, then rows."""
 
-MOST_COMPARED = 64
 PASS_MARK = 50
 """The course asks for one game with a score over this."""
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
 _LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "≥": r"$\geq$"}
+_LATEX |= {'"': r"\texttt{\char34}", "−": "$-$"}
 _LATEX |= {letter: "\\" + letter for letter in "&%$#_{}"}
 _LATEX |= {
     letter: f"$\\{name}$" for letter, name in zip("αγελ", ("alpha", "gamma", "varepsilon", "lambda"), strict=True)
 }
+
+
+class Best(str):
+    """A cell that is set in bold."""
+
+    __slots__ = ()
+
+
+class NearBest(str):
+    """A cell that is set in italics."""
+
+    __slots__ = ()
 
 
 def number(value: float | None) -> str:
@@ -51,156 +57,6 @@ def percentages(estimate: Estimate) -> str:
     return "{} ({} to {})".format(*texts)
 
 
-def headline(comparison: Comparison, entry: Entry, measure: Measure) -> str:
-    if entry.has(measure) and entry.everything.diverged.all():
-        return "diverged"
-    none_died = entry.deathless(measure) == len(entry.everything.seed)
-    return with_interval(comparison.headline(entry, measure)) + " (no death)" * none_died
-
-
-def _cells(name: str, estimate: Estimate) -> dict[str, float | None]:
-    """A bound has only its `_low`, and an `_high` of inf."""
-    value, low, high = (None if math.isnan(x) else x for x in estimate)
-    return {name: value if math.isfinite(estimate.value) else None, f"{name}_low": low, f"{name}_high": high}
-
-
-def _counts(entry: Entry) -> dict[str, Any]:
-    results, settings = entry.results, entry.settings
-    games, unit = int(results.training("games").sum()), "games" if settings.on_swingy else "episodes"
-    counts = {
-        "seeds": len(entry.everything.seed),
-        "diverged": int(entry.everything.diverged.sum()),
-        f"training_{unit}": games,
-        f"training_{unit}_cut_off": games - int(results.training("deaths").sum()),
-        f"evaluation_{unit}": settings.eval_games,
-    }
-    caps = {"training_cap": settings.max_trees, "evaluation_cap": settings.eval_max_trees}
-    return counts | (caps if settings.on_swingy else {})
-
-
-def statistics_rows(comparison: Comparison) -> list[dict[str, Any]]:
-    """A row for each variant and measure."""
-    rows = []
-    for entry in comparison.entries:
-        counts = _counts(entry)
-        for measure in filter(entry.has, comparison.measures):
-            row: dict[str, Any] = {"variant": entry.name, "measure": measure.title, "gravity": measure.gravity}
-            for name, estimate in comparison.centres(entry, measure).items():
-                row |= _cells(name, estimate)
-            rows.append(row | ({"seeds_with_no_death": entry.deathless(measure)} if measure.swingy else {}) | counts)
-    return rows
-
-
-def pair_rows(comparison: Comparison) -> list[dict[str, Any]]:
-    """For each two of the best variants that played the same game."""
-    best, rows = set(comparison.best(MOST_COMPARED)), []
-    for measure in comparison.measures:
-        for rivals in comparison.games(measure).values():
-            for first, second in itertools.combinations((entry for entry in rivals if entry in best), 2):
-                chance = chance_to_beat(*comparison.on_equal_terms([first, second], measure))
-                cells = zip(("chance", "low", "high"), (None if math.isnan(x) else x for x in chance), strict=True)
-                rows.append({"measure": measure.title, "variant": first.name, "against": second.name, **dict(cells)})
-    return rows
-
-
-def _with_games(comparison: Comparison, table: Table, entries: Sequence[Entry]) -> Table:
-    """With a column for how each entry's game differs from the others', unless the names already say."""
-    games = {
-        entry: game
-        for measure in comparison.overall
-        for game, own in comparison.games(measure).items()
-        for entry in own
-    }
-    if all(part in entry.name for entry in entries for part in games[entry].split(", ")):
-        return table
-    return [
-        [row[0], game, *row[1:]] for row, game in zip(table, ["rules", *map(games.__getitem__, entries)], strict=True)
-    ]
-
-
-def overview(comparison: Comparison, measures: Sequence[Measure]) -> Table:
-    headings = [measure.quantity + f", gravity {measure.gravity}" * bool(measure.gravity) for measure in measures]
-    rows = [
-        [
-            entry.name,
-            str(len(entry.everything.seed)),
-            str(entry.everything.diverged.sum()),
-            *(headline(comparison, entry, measure) for measure in measures),
-        ]
-        for entry in comparison.entries
-    ]
-    return _with_games(comparison, [["variant", "seeds", "diverged", *headings], *rows], comparison.entries)
-
-
-def detail(comparison: Comparison, measure: Measure) -> Table:
-    header = ["variant", "mean", "median", "interquartile mean", *["seeds with no death"] * measure.counted]
-    rows = [
-        [
-            entry.name,
-            *map(with_interval, comparison.centres(entry, measure).values()),
-            *[str(entry.deathless(measure))] * measure.counted,
-        ]
-        for entry in comparison.entries
-        if entry.has(measure)
-    ]
-    return [header, *rows]
-
-
-def homework_entries(comparison: Comparison) -> list[Entry]:
-    """Those that were trained as the course does it: on Swingy Monkey, for a number of games."""
-    return [entry for entry in comparison.entries if entry.settings.on_swingy and entry.settings.games]
-
-
-def best_games(entry: Entry) -> np.ndarray:
-    """Each seed's highest training score. One that diverged keeps what it had reached."""
-    return np.maximum(entry.everything.best, 0)
-
-
-def passed(entry: Entry) -> str:
-    if entry.settings.max_trees <= PASS_MARK:
-        return f"n/a (cap {entry.settings.max_trees})"
-    count, total = int((best_games(entry) > PASS_MARK).sum()), len(entry.everything.seed)
-    return f"{count:,} of {total:,}" + f": {percentages(share_of(count, total))}" * (total >= ENOUGH_SEEDS)
-
-
-def homework(comparison: Comparison) -> Table:
-    entries = homework_entries(comparison)
-    header = ["variant", "games", "mean score", "maximum score", "highest of all", f"seeds that pass {PASS_MARK}"]
-    rows = [
-        [
-            entry.name,
-            f"{entry.settings.games:,}",
-            headline(comparison, entry, Measure(False, None)),
-            with_interval(median_of(best_games(entry))),
-            number(best_games(entry).max()) + " (the cap)" * bool(best_games(entry).max() == entry.settings.max_trees),
-            passed(entry),
-        ]
-        for entry in entries
-    ]
-    return _with_games(comparison, [header, *rows], entries) if rows else []
-
-
-def homework_rows(comparison: Comparison) -> list[dict[str, Any]]:
-    return [
-        {"variant": entry.name, "seeds": len(best := best_games(entry)), "games": entry.settings.games}
-        | _cells("mean_score", comparison.headline(entry, Measure(False, None)))
-        | _cells("max_score", median_of(best))
-        | {"highest_score": int(best.max()), "training_cap": entry.settings.max_trees}
-        | _cells("share_passed", share_of(int(sum(best > PASS_MARK)), len(best)))
-        for entry in homework_entries(comparison)
-    ]
-
-
-def bookkeeping(comparison: Comparison) -> Table:
-    counts = [_counts(entry) for entry in comparison.entries]
-    names = list(dict.fromkeys(name for own in counts for name in own))
-    rows = [
-        [entry.name, *(f"{own[name]:,}" if name in own else "" for name in names)]
-        for entry, own in zip(comparison.entries, counts, strict=True)
-    ]
-    return [["variant", *(name.replace("_", " ") for name in names)], *rows]
-
-
 def plain(table: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join(
@@ -208,25 +64,55 @@ def plain(table: Sequence[Sequence[str]]) -> str:
     )
 
 
+def _marked(cell: str, text: str, best: str, near_best: str) -> str:
+    """The cell's escaped `text`, in place of the {} of its mark's template."""
+    template = best if isinstance(cell, Best) else near_best if isinstance(cell, NearBest) else "{}"
+    return template.replace("{}", text)
+
+
 def markdown(table: Table) -> str:
-    rows = [[re.sub(r"([\\`*_\[\]<>|&~$!#@:])", r"\\\1", cell) for cell in row] for row in table]
-    return "".join(f"| {' | '.join(row)} |\n" for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]])
+    def text(cell: str) -> str:
+        return _marked(cell, re.sub(r"([\\`*_\[\]<>|&~$!#@:])", r"\\\1", cell), "**{}**", "*{}*")
+
+    header, *rows = ([text(cell) for cell in row] for row in table)
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
-def latex(table: Table) -> str:
-    header, *rows = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in table)
-    columns = "l" + "r" * (len(table[0]) - 1)
+def latex(table: Table, note: str = "") -> str:
+    """A tabular that shrinks, if it must, to the width of a line and the height of a page. `note` is a comment."""
+
+    def text(cell: str, column: int) -> str:
+        escaped = cell.translate(str.maketrans(_LATEX))
+        if column:  # not the name
+            escaped = re.sub(r"(?<![\w.])-(?=\d)", "$-$", escaped)
+            escaped = re.sub(r"(\(.*\))$", r"{\\scriptsize \1}", escaped)
+        return _marked(cell, escaped, r"\textbf{{}}", r"\textit{{}}")
+
+    header, *rows = (" & ".join(text(cell, column) for column, cell in enumerate(row)) + r" \\" for row in table)
     return "\n".join(
-        [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""]
+        [
+            r"% Needs \usepackage{booktabs,graphicx}.",
+            *(f"% {line}" for line in note.splitlines()),
+            r"\resizebox*{!}{\ifdim\totalheight>0.9\textheight 0.9\textheight\else\totalheight\fi}{%",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            r"\begin{tabular}{l" + "r" * (len(table[0]) - 1) + "}",
+            r"\toprule",
+            header,
+            r"\midrule",
+            *rows,
+            r"\bottomrule",
+            r"\end{tabular}}}",
+            "",
+        ]
     )
 
 
 def html(table: Sequence[Sequence[str]]) -> str:
-    rows = (
-        "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
-        for tag, row in zip(itertools.chain(["th"], itertools.repeat("td")), table, strict=False)
-    )
-    return "<table>\n" + "".join(f"<tr>{row}</tr>\n" for row in rows) + "</table>"
+    def row(cells: Sequence[str], tag: str) -> str:
+        texts = (_marked(cell, escape(cell), "<b>{}</b>", "<i>{}</i>") for cell in cells)
+        return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>\n"
+
+    return "<table>\n" + row(table[0], "th") + "".join(row(cells, "td") for cells in table[1:]) + "</table>"
 
 
 def as_text(parts: Sequence[Table | str]) -> str:

@@ -21,7 +21,21 @@ _gravities = click.option("--gravity", type=WHOLE, multiple=True, help="A gravit
 
 
 def _show(result: Any, as_json: bool) -> None:
-    print_json(result.to_json()) if as_json else click.echo(result)
+    if as_json:
+        print_json(result.to_json())
+    else:
+        click.echo(result)
+
+
+def _grid(written: tuple[str, ...]) -> dict[str, list[float]] | None:
+    grid = {}
+    for text in written:
+        name, _, values = text.partition("=")
+        try:
+            grid[name.strip().lower().replace("-", "_")] = [float(value) for value in values.split(",")]
+        except ValueError:
+            raise click.BadParameter(f"{text!r} is not like gap=170,200,230", param_hint="--grid") from None
+    return grid or None
 
 
 @click.command("eval")
@@ -30,14 +44,15 @@ def _show(result: Any, as_json: bool) -> None:
 @click.option("--games", type=WHOLE, help="Games for each seed and gravity.  [default: 2048 between the seeds]")
 @click.option("--max-trees", type=WHOLE, help="Cut a game off at this score.  [default: 1000]")
 @click.option("--game-seed", type=WHOLE, help="Play other games.  [default: 0]")
+@click.option("--grid", multiple=True, metavar="RULE=A,B", help="Try each value of gap, jump_mean or gravity.")
 @_gravities
 @rule_options
 @player_options
 @json_option
-def evaluate(run: str, as_json: bool, plugins: tuple[Path, ...], **values: Any) -> None:
+def evaluate(run: str, as_json: bool, plugins: tuple[Path, ...], grid: tuple[str, ...], **values: Any) -> None:
     """Measure the greedy policy of RUN, a run folder or `optimal`."""
     start_jax(plugins)
-    _show(sj.evaluate(run, progress=True, **with_rules(run, values)), as_json)
+    _show(sj.evaluate(run, grid=_grid(grid), progress=True, **with_rules(run, values)), as_json)
 
 
 @click.command()

@@ -17,13 +17,15 @@ from swingy_jax.core.waiting import progress_bar
 from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.swingy.evaluation_rng import GameSet
 from swingy_jax.envs.swingy.rules import NO_CAP, Game, Rules, age_at
-from swingy_jax.envs.swingy.vec_env import SwingyEnv
+from swingy_jax.envs.swingy.vec_env import SwingyEnv, gravity_place
 from swingy_jax.envs.wrappers import with_history
+from swingy_jax.learners.parts.table import Table
 from swingy_jax.policies.kinds import Policy, PolicyFunction, as_policy, plays_as_python, rules_for
 from swingy_jax.policies.python_player import PythonPlayer, course_object
 from swingy_jax.solver import solve
 from swingy_jax.studies.run import OPTIMAL, RunSource, StoredRun, is_optimal, load_run
 from swingy_jax.training import episodes
+from swingy_jax.training.policy import LearnedPolicy
 
 PlayerSource = RunSource | PolicyFunction | Any  # or an object with the course's callbacks
 Gravities = int | Sequence[int] | None
@@ -122,6 +124,15 @@ class Player(NamedTuple):
         with progress_bar("asking", "states", total=len(situations)) as bar:
             return evaluation_games.actions(self._as_python(), rules, situations, bar.update)
 
+    def gravity_used(self, gravity: int) -> int:
+        """A table with cells for each gravity that it was trained at uses the nearest one's."""
+        if isinstance(self.function, LearnedPolicy) and not self.foreign:
+            parts = jax.tree.leaves(jax.eval_shape(lambda: self.function.state), lambda part: isinstance(part, Table))
+            if any(isinstance(part, Table) and part.features.with_gravity for part in parts):
+                known = tuple(int(trained) for trained in self.function.experiment.gravities)
+                return known[int(gravity_place(known, jax.numpy.asarray(gravity)))]
+        return gravity
+
     def on_swingy(self, to_do: str) -> Player:
         if self.foreign:
             raise SwingyError(f"{self.name} was trained on another environment, so it can't be {to_do}")
@@ -143,16 +154,16 @@ def players(
 ) -> Iterator[Player]:
     """The player that `source` names or, for `all_seeds` and no `seed`, each of a variant's."""
 
-    def instead_of(own: Rules) -> Rules:
-        chosen = rules_for(own, rules)
+    def instead_of(usual: Rules) -> Rules:
+        chosen = rules_for(usual, rules)
         return chosen if gravity is None else chosen.replace(gravities=gravity)
 
     if is_run(source):
         run = load_run(source)
-        name, own = run.variant(variant).name, run.variant(variant).settings.rules.replace(max_trees=NO_CAP)
+        name, trained = run.variant(variant).name, run.variant(variant).settings.rules.replace(max_trees=NO_CAP)
         seeds = [seed] if seed is not None else None if all_seeds else run.results(variant).sound().seed[:1].tolist()
         for number, policy in run.policies(variant, seeds):
-            yield Player(name, number, policy, instead_of(policy.rules if isinstance(policy, Policy) else own))
+            yield Player(name, number, policy, instead_of(policy.rules if isinstance(policy, Policy) else trained))
     elif is_optimal(source):
         yield Player(OPTIMAL, None, solve(instead_of(Rules())).policy, instead_of(Rules()))
     elif isinstance(source, Policy):

@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.finite.mdp import MDP
 from swingy_jax.evaluation.exact_values import of_actions
+from swingy_jax.plots.drawing import COLOURS
 from swingy_jax.plots.grid_map import actions_and_values, draw_grid
-from swingy_jax.plots.result_figures import COLOURS
 from swingy_jax.policies.kinds import Policy
 from swingy_jax.solver.finite import action_values
 

@@ -4,8 +4,10 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.finite.mdp import MDP
@@ -47,8 +49,8 @@ def actions_and_values(mdp: MDP, policy: Policy) -> tuple[np.ndarray, np.ndarray
 
 
 def draw_grid(
-    axes: Any, mdp: MDP, actions: np.ndarray, values: np.ndarray | None, side: float, norm: Normalize | None = None
-) -> Any:
+    axes: Axes, mdp: MDP, actions: np.ndarray, values: np.ndarray | None, side: float, norm: Normalize | None = None
+) -> AxesImage:
     """Cells about `side` inches wide. Those where no game can be, such as a cliff or a goal, are grey."""
     shape, reachable = (len(mdp.grid), len(mdp.grid[0])), mdp.reachable
     shown = np.where(reachable, 0 if values is None else values, np.nan)

@@ -3,6 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from jax import Array
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm, SymLogNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -67,9 +69,9 @@ class Slice(NamedTuple):
         return None if answers is None else np.asarray(answers).reshape(*seen.shape[:-1], *answers.shape[1:])
 
 
-def _panels(states: Slice, titles: tuple[str, str, str]) -> tuple[Figure, Any]:
+def _panels(states: Slice, titles: tuple[str, str, str]) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(11, 4.4), layout="constrained")
-    panels, gap = figure.subplots(1, 3, sharey=True), states.rules.gap
+    panels, gap = list(figure.subplots(1, 3, sharey=True)), states.rules.gap
     left = FIRST_DIST - TREE_SPEED * (LAST_TRUNK_AGE + 0.5)
     width = TREE_SPEED * (LAST_TRUNK_AGE - FIRST_TRUNK_AGE + 1)
     for axes, title in zip(panels, titles, strict=True):
@@ -119,7 +121,7 @@ def state_values(player: Player, states: Slice, gamma: float | None, follows: bo
 
 
 @bounded_jit
-def _visits(env: SwingyEnv, policy: Policy) -> Any:
+def _visits(env: SwingyEnv, policy: Policy) -> Array:
     return visits(env, policy, _VISIT_GAMES, _VISIT_TICKS)[0]
 
 
@@ -133,7 +135,9 @@ def _visited(policy: Policy, states: Slice) -> tuple[np.ndarray, np.ndarray]:
 
 def draw_values(player: Player, states: Slice, gamma: float | None, follows: bool) -> Figure:
     learned, exact = state_values(player, states, gamma, follows)
-    truth = f"Exact, for {'the followed policy' if follows else 'the optimum'}" + f", γ = {gamma}" * (gamma is not None)
+    truth = f"Exact, for {'the followed policy' if follows else 'the optimum'}"
+    if gamma is not None:
+        truth += f", γ = {gamma}"
     figure, panels = _panels(states, (f"Values learned by {player.name}", truth, "Learned minus exact"))
     # Values behind the trunks are never used, so they don't set the scales.
     age, bot = game_rules.age_at(states.observations[..., 0]), states.observations[..., 5]

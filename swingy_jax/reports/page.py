@@ -2,44 +2,35 @@
 
 import base64
 import functools
+import logging
+import math
 import re
 from collections.abc import Callable
-from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
 
 from swingy_jax.analysis import curves, tables
 from swingy_jax.analysis.comparison import Comparison
-from swingy_jax.analysis.statistics import Estimate
-from swingy_jax.analysis.verdict import answer, too_many_to_name, warnings_of
+from swingy_jax.analysis.entries import Entry
+from swingy_jax.analysis.verdict import answer, warnings_of
+from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import csv_text
 from swingy_jax.core.waiting import progress_bar
-from swingy_jax.plots import curve_figures, drawing, result_figures
+from swingy_jax.plots import curve_figures, drawing, result_figures, setting_figures
+from swingy_jax.plots.layout import MOST_ENTRIES, Layout
+from swingy_jax.reports import result_tables
+from swingy_jax.reports.tasks import task_section
+from swingy_jax.viewing.record import record
+from swingy_jax.viewing.recordings import render_errors
+from swingy_render.page import embedded
 
-Drawing = Callable[[Comparison], Figure | None]
-
-
-def _curves(metric: str, unit: str) -> Drawing:
-    return functools.partial(curve_figures.metric_curves, metric=metric, unit=unit)
-
-
-def _result_figures(comparison: Comparison) -> dict[str, Drawing]:
-    each = [entry.settings for entry in comparison.entries]
-    in_games = any(settings.games for settings in each)
-    drawings: dict[str, Drawing] = {
-        "spread-final": functools.partial(result_figures.spread, final=True),
-        "spread-training": functools.partial(result_figures.spread, final=False),
-        "heat-map": result_figures.heat_map,
-        "score-by-game": curve_figures.score_by_game,
-        "curves-by-tick": _curves(curves.TRAINING_SCORE if in_games else curves.TRAINING_RATE, "ticks"),
-        "causes": result_figures.causes,
-    }
-    if in_games:
-        drawings["curves-by-game"] = _curves(curves.TRAINING_SCORE, "games")
-    if any(settings.evaluations and settings.ticks for settings in each):
-        drawings["curves-greedy"] = _curves(curves.GREEDY, "ticks")
-    return drawings
+type Drawing = Callable[[Layout], Figure | None]
+_REPLAY_TICKS = 150
+_TABLE_NOTE = (
+    "Brackets hold 95% intervals over seeds. Final figures are medians, and those of training are means.\n"
+    "The best is bold, and those that can't be told from it are in italics."
+)
 
 
 def _metric_files(comparison: Comparison) -> dict[str, str]:
@@ -48,64 +39,101 @@ def _metric_files(comparison: Comparison) -> dict[str, str]:
     for metric in dict.fromkeys(name for entry in comparison.entries for name in curves.metrics_of(entry)):
         if metric not in curves.SCORES:
             name = "metric-" + re.sub(r"[^a-z0-9]+", "-", metric.lower())[:60]
-            files[name + f"-{len(files)}" * (name in files)] = metric
+            files[f"{name}-{len(files)}" if name in files else name] = metric
     return files
 
 
-def _matrices(pairs: list[dict[str, Any]]) -> dict[str, dict[tuple[str, str], dict[str, str]]]:
-    matrices: dict[str, dict[tuple[str, str], dict[str, str]]] = {}
-    for pair in (pair for pair in pairs if pair["chance"] is not None):
-        chance = Estimate(*(pair[name] for name in ("chance", "low", "high") if pair[name] is not None))
-        reverse = Estimate(1 - chance.value, 1 - chance.high, 1 - chance.low)
-        for key, own in (((pair["variant"], pair["against"]), chance), ((pair["against"], pair["variant"]), reverse)):
-            verdict = "better" if own.low > 0.5 else "worse" if own.high < 0.5 else "unclear"
-            interval = "too few seeds" if pair["low"] is None else f"{own.low:.0%} to {own.high:.0%}"
-            cell = {"text": f"{100 * own.value:.0f}", "verdict": verdict, "interval": interval}
-            matrices.setdefault(pair["measure"], {})[key] = cell
-    return matrices
+def _figures(comparison: Comparison, metrics: dict[str, str], of_suite: bool) -> dict[str, Figure]:
+    """Those that have something to show."""
+    unit = "games" if comparison.by_game else "ticks"
+    drawings: dict[str, Drawing] = {
+        "curves": functools.partial(curve_figures.learning_curves, unit=unit),
+        "sensitivity": setting_figures.sensitivity,
+        "heat-map": setting_figures.heat_map,
+        "spread-final": result_figures.spread,
+        "score-by-game": curve_figures.score_by_game,
+        "causes": result_figures.causes,
+    }
+    for name, metric in metrics.items():
+        drawings[name] = functools.partial(curve_figures.metric_curves, metric=metric, unit=unit)
+    if of_suite:  # its section on tasks has the results
+        drawings = {"curves": drawings["curves"]}
+    figures = {}
+    for name, draw in drawings.items():
+        if name == "heat-map" and "sensitivity" in figures:
+            continue
+        with drawing.style():
+            if (figure := draw(Layout(comparison))) is not None:
+                figures[name] = figure
+    return figures
+
+
+def _replay(comparison: Comparison) -> tuple[Entry, str] | None:
+    """The best variant's play. A learner in plain Python is left out, since it would have to be trained again."""
+    playable = [
+        entry
+        for entry in comparison.entries
+        if entry.settings.on_swingy and not (entry.settings.in_python or entry.everything.diverged.all())
+    ]
+    if not playable:
+        return None
+    entry = comparison.ranked(playable, comparison.finals)[0]
+    run, variant, _ = entry.sources[0]
+    try:
+        with render_errors():
+            return entry, embedded(record(run, variant=variant, games=15, max_trees=30), ticks=_REPLAY_TICKS)
+    except SwingyError as error:  # its code may be absent, and its results still stand
+        logging.getLogger("swingy_jax").info("the report has no replay: %s", error)
+        return None
+
+
+def _table_files(comparison: Comparison, overview: tables.Table, homework: tables.Table) -> dict[str, str]:
+    texts = {
+        "table.csv": csv_text(result_tables.statistics_rows(comparison)),
+        "table.md": tables.markdown(overview),
+        "table.tex": tables.latex(overview, _TABLE_NOTE),
+    }
+    if homework:
+        texts["homework.csv"] = csv_text(result_tables.homework_rows(comparison))
+        texts |= {"homework.md": tables.markdown(homework), "homework.tex": tables.latex(homework)}
+    if rows := comparison.difference_rows():
+        blanked = [
+            {name: None if isinstance(x, float) and math.isnan(x) else x for name, x in row.items()} for row in rows
+        ]
+        texts["pairs.csv"] = csv_text(blanked)
+    return texts
 
 
 def build_report(comparison: Comparison) -> tuple[bytes, dict[str, bytes]]:
     """The page, and the files that go with it."""
-    files, images, metrics = dict[str, bytes](), {}, _metric_files(comparison)
-    unit = "games" if comparison.by_game else "ticks"
-    drawings = _result_figures(comparison) | {name: _curves(metric, unit) for name, metric in metrics.items()}
-    for name, draw in progress_bar("drawing the report", "figures", drawings.items()):
-        with drawing.style():
-            figure = draw(comparison)
-        if figure is not None:
-            files |= {f"{name}.{kind}": content for kind, content in drawing.in_every_format(figure).items()}
-            images[name] = base64.b64encode(files[f"{name}.png"]).decode()
-    overview, homework = tables.overview(comparison, comparison.measures), tables.homework(comparison)
-    pairs = tables.pair_rows(comparison)
-    texts = {"pairs.csv": csv_text(pairs)} if pairs else {}
-    for name, table, rows in (
-        ("table", overview, tables.statistics_rows),
-        ("homework", homework, tables.homework_rows),
-    ):
-        if table:
-            texts[f"{name}.csv"] = csv_text(rows(comparison))
-            texts |= {f"{name}.md": tables.markdown(table), f"{name}.tex": tables.latex(table)}
+    tasks, files = task_section(comparison)
+    of_suite = bool(tasks) and all(entry.task for entry in comparison.entries)
+    images, metrics = {}, {} if of_suite else _metric_files(comparison)
+    for name, figure in progress_bar("drawing the report", "figures", _figures(comparison, metrics, of_suite).items()):
+        files |= {f"{name}.{kind}": content for kind, content in drawing.in_every_format(figure).items()}
+        images[name] = base64.b64encode(files[f"{name}.png"]).decode()
+    overview, homework = result_tables.overview(comparison), result_tables.homework(comparison)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
     page = environment.get_template("report.html").render(
         title=", ".join(dict.fromkeys(run.study.name for run in comparison.runs)),
         comparison=comparison,
-        compared=[entry.name for entry in comparison.best(tables.MOST_COMPARED)],
-        most_coloured=curve_figures.MOST_COLOURED,
-        most_banded=curve_figures.MOST_BANDED,
+        tasks=tasks,
+        of_suite=of_suite,
+        most_drawn=MOST_ENTRIES,
         pass_mark=tables.PASS_MARK,
         answer=answer(comparison),
-        close_to_best=too_many_to_name(comparison),
         warnings=warnings_of(comparison),
         images=images,
         metrics=metrics,
         html=tables.html,
         overview=overview,
+        leads=[(outcome, result_tables.leads(outcome)) for outcome in comparison.outcomes if outcome.leads],
         homework=homework,
-        bookkeeping=tables.bookkeeping(comparison),
-        details={measure.title: tables.detail(comparison, measure) for measure in comparison.measures},
-        matrices=_matrices(pairs),
+        replay=_replay(comparison),
+        bookkeeping=result_tables.bookkeeping(comparison),
+        details={measure.title: result_tables.detail(comparison, measure) for measure in comparison.measures},
     )
+    texts = _table_files(comparison, overview, homework)
     return page.encode(), files | {name: text.encode() for name, text in texts.items()}

@@ -2,11 +2,14 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.tables import as_html
 from swingy_jax.reports.digest import digest, digest_parts
+from swingy_jax.reports.tasks import scoreboard_of
 from swingy_jax.studies import run as stored
 from swingy_jax.studies.run import RunSource, StoredRun
 
@@ -14,9 +17,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
+    from swingy_jax.plots.drawing import UsersAxes
 
-def _several(names: Any) -> list[Any]:
-    return [] if names is None else list(names) if isinstance(names, list | tuple) else [names]
+
+def _several(names: str | Sequence[str] | None) -> list[str]:
+    if names is None:
+        return []
+    return list(names) if isinstance(names, list | tuple) else [names]  # type: ignore[list-item]
 
 
 class Run(StoredRun):
@@ -37,17 +44,48 @@ class Run(StoredRun):
 
         return long_curves(self, _several(metric))
 
+    def compare(self) -> DataFrame:
+        """A row for each measure and pair of variants: measure, better, worse, difference, low, high and clear.
+
+        Variants are compared seed by seed, and only if they played the same game. A difference is `clear` if its
+        interval, which allows for the number of rows, leaves out 0.
+        """
+        from swingy_jax.analysis.frames import differences
+
+        return differences(self)
+
+    def scores(self) -> dict[str, np.ndarray]:
+        """For each learner, [seeds, tasks]: its final greedy policy's share of each task's exact optimum."""
+        return scoreboard_of(self).scores
+
+    @property
+    def tasks(self) -> list[str]:
+        """The names of the columns of `scores`."""
+        return [task.name for task in scoreboard_of(self).tasks]
+
     def plot(
-        self, metric: str | None = None, *, variants: str | Sequence[str] | None = None, by: str | None = None
+        self,
+        metric: str | None = None,
+        *,
+        variants: str | Sequence[str] | None = None,
+        by: str | None = None,
+        gravity: int | None = None,
+        ax: UsersAxes = None,
     ) -> Figure:
         """One metric over training, `by` "games" or "ticks". With none, the learning curve beside the optimum.
 
-        "score_by_game" is the homework's plot, of all gravities together.
+        Other figures are "seeds", "sensitivity", "heat_map", "causes", and the homework's "score_by_game" and "passed".
+        A run of several tasks has "tasks", "interquartile_mean", "chance_of_improvement" and "performance_profile".
+        `ax` is a Matplotlib Axes for each panel. A single one gets the lowest gravity, or the `gravity` given.
         """
-        from swingy_jax.plots.curve_figures import plot
+        from swingy_jax.plots.catalog import plot
+        from swingy_jax.plots.layout import Layout
+        from swingy_jax.plots.task_figures import TASK_PLOTS, plot_tasks
 
         chosen = [self.variant(name).name for name in _several(variants) or self.variants]
-        return plot(Comparison([self], variants=chosen), metric, by)
+        if isinstance(metric, str) and metric in TASK_PLOTS:
+            return plot_tasks(scoreboard_of(self, chosen), metric, ax)
+        return plot(Layout(Comparison([self], chosen), ax, gravity), metric, by)
 
     def __str__(self) -> str:
         return f"{self!r}\n{digest(self)}"

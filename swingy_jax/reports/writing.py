@@ -1,5 +1,6 @@
 """`report`, and the learning curve of a run folder."""
 
+import math
 import os
 from collections.abc import Sequence
 from html import escape
@@ -10,8 +11,9 @@ from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import claim_folder
 from swingy_jax.core.waiting import showing_progress
-from swingy_jax.plots.curve_figures import plot
+from swingy_jax.plots.catalog import plot
 from swingy_jax.plots.drawing import saved
+from swingy_jax.plots.layout import Layout
 from swingy_jax.reports.destination import ReportFolder
 from swingy_jax.reports.page import build_report
 from swingy_jax.studies.run import RunSource, StoredRun, is_optimal, load_run
@@ -54,7 +56,9 @@ def report(
     folder report/ inside a single run's, or else the next free one under reports/. An older report there is
     replaced, but never a file that someone else wrote or changed.
     """
-    sources: list[Any] = [source for own in runs for source in (own if isinstance(own, list | tuple) else [own])]
+    sources: list[Any] = [
+        source for given in runs for source in (given if isinstance(given, list | tuple) else [given])
+    ]
     for source in sources:
         if not isinstance(source, StoredRun | str | os.PathLike):
             raise SwingyError(f"a report takes runs or their folders, not {type(source).__name__}")
@@ -64,7 +68,7 @@ def report(
     place = None if out is None else ReportFolder.at(Path(out))
     _refuse_to_replace(place.in_the_way() if place else ())
     with showing_progress(progress):
-        page, files = build_report(Comparison(loaded, every_optimum=len(loaded) < len(sources)))
+        page, files = build_report(Comparison(loaded, patience=math.inf if len(loaded) < len(sources) else None))
     _refuse_to_replace(place.in_the_way(files) if place else ())
     place = place or _default_place(loaded, list(files))
     place.write(page, files)
@@ -72,4 +76,4 @@ def report(
 
 
 def curve_png(run: StoredRun) -> bytes:
-    return saved(plot(Comparison([run]), None, None), "png")
+    return saved(plot(Layout(Comparison([run]))), "png")

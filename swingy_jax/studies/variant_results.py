@@ -1,7 +1,7 @@
 """One variant's results, with the seed as the first axis of everything."""
 
 import dataclasses
-from typing import Any
+import math
 
 import numpy as np
 
@@ -76,7 +76,7 @@ class Results:
         divisor = np.maximum(self.evaluated("deaths"), 1) if self.variant.settings.on_swingy else games
         return ratio(self.evaluated("trees"), divisor * (games > 0))
 
-    def summary(self) -> list[dict[str, Any]]:
+    def summary(self) -> list[dict[str, str | float | None]]:
         """A row for each seed. Where a seed diverged, its scores are None."""
         games = self.training("games").sum(axis=(1, 2))
         counts = {"ticks": self.ticks, "games": games, "cut_off": games - self.training("deaths").sum(axis=(1, 2))}
@@ -98,4 +98,4 @@ class Results:
 
 
 def _plain(value: float) -> float | None:
-    return None if value != value else int(value) if value.is_integer() else value
+    return None if math.isnan(value) else int(value) if value.is_integer() else value

@@ -14,7 +14,7 @@ from swingy_jax.envs.finite.mdp import MDP
 from swingy_jax.envs.finite.vec_env import FiniteEnv
 from swingy_jax.evaluation.exact_values import discount_of, follows
 from swingy_jax.evaluation.players import Player, PlayerSource
-from swingy_jax.plots import result_figures
+from swingy_jax.plots import drawing
 from swingy_jax.plots.finite_value_map import draw_finite_values
 from swingy_jax.plots.grid_map import grid_map
 from swingy_jax.plots.policy_map import Slice, draw_map, draw_values
@@ -99,6 +99,6 @@ def _finite_map(player: Player, mdp: MDP, aim: _Aim | None) -> Figure:
 
 
 def save_picture(draw: Callable[[], Figure], path: Path) -> None:
-    picture = result_figures.png(draw)
+    picture = drawing.png(draw)
     with stamping(path, PICTURE) as scratch:
         scratch.write_bytes(picture or b"")

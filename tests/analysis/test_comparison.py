@@ -2,17 +2,19 @@
 
 import dataclasses
 import functools
+import re
 
 import numpy as np
 import pytest
 
 import swingy_jax as sj
-from swingy_jax.analysis import tables
+from swingy_jax.analysis import contests, tables
 from swingy_jax.analysis.comparison import Comparison
-from swingy_jax.analysis.statistics import clearly_beats
-from swingy_jax.analysis.verdict import answer, tiers, too_many_to_name, warnings_of
+from swingy_jax.analysis.verdict import answer, warnings_of
 from swingy_jax.config.grids import load_study
-from swingy_jax.plots import result_figures
+from swingy_jax.plots import setting_figures
+from swingy_jax.plots.layout import Layout
+from swingy_jax.reports import result_tables
 from swingy_jax.reports.digest import digest
 from swingy_jax.studies.run import StoredRun
 from swingy_jax.studies.variant_results import Results
@@ -51,7 +53,7 @@ def study_of(names, **grids):
 def made_up(outcomes, **grids):
     study = study_of(tuple(outcomes), **grids)
     pairs = zip(study.variants, outcomes.values(), strict=True)
-    return MadeUp(study, [], made={variant.name: results_of(variant, **own) for variant, own in pairs})
+    return MadeUp(study, [], made={variant.name: results_of(variant, **outcome) for variant, outcome in pairs})
 
 
 def compared(outcomes, **grids):
@@ -62,40 +64,43 @@ def names(entries):
     return [entry.name for entry in entries]
 
 
-def test_the_answer_names_the_best_its_equals_and_how_far_the_rest_trail():
-    figures = {"poor": 5000, "best": 10_000, "close": 9950, "fair": 7500}
-    (sentence,) = answer(compared({name: {"trees": trees * NOISE} for name, trees in figures.items()}))
+def test_the_answer_names_the_best_its_equals_and_its_lead():
+    figures = {"poor": 5000 * NOISE, "best": 10_000 * NOISE, "close": 9950 * NOISE[::-1], "fair": 7500 * NOISE}
+    comparison = compared({name: {"trees": trees} for name, trees in figures.items()})
+    (sentence,) = answer(comparison)
     assert sentence.startswith('At gravity 1, "best" is best, with 10 (')
-    assert sentence.endswith('; "close" can\'t be told from it; the other 2 trail by 25% to 50%.')
+    assert '"close" can\'t be told from it. It leads "fair" by 2.5 (2.39 to 2.6)' in sentence
+    assert sentence.endswith(', and "poor" by more.')
+    tex = tables.latex(result_tables.overview(comparison))
+    assert r"best & 20 & \textbf{10 {\scriptsize (" in tex
+    assert r"close & 20 & \textit{9.95 " in tex
+    assert "poor & 20 & 5 " in tex
 
 
-def test_equals_too_many_for_a_sentence_are_listed_apart():
-    comparison = compared(
-        {f"v{n}": {"trees": (10_000 - n) * NOISE} for n in range(7)} | {"poor": {"trees": 10 * NOISE}}
-    )
-    assert "and 3 more can't be told from it" in answer(comparison)[0]
-    assert list(too_many_to_name(comparison).values()) == [[f"v{n}" for n in range(1, 7)]]
+def test_where_nothing_can_be_called_the_answer_says_how_many_seeds_would_do():
+    (sentence,) = answer(compared({"a": {"trees": 10_400 * NOISE}, "b": {"trees": 10_000 * NOISE[::-1]}}))
+    assert "can't tell any other variant from the best" in sentence
+    assert 50 < int(re.search(r"about (\d+) seeds", sentence)[1]) < 150
 
 
-def test_among_many_equal_variants_none_is_said_to_trail():
-    random, wrong = np.random.default_rng(0), 0
-    for _ in range(60):
-        comparison = compared({f"v{n}": {"trees": random.exponential(1e4, SEEDS)} for n in range(16)})
-        wrong += bool(tiers(comparison, comparison.entries, comparison.finals[0])[2])
-    assert wrong <= 3
+def test_a_small_lead_on_every_seed_is_told_however_much_the_seeds_differ():
+    shared = 1000 * np.geomspace(1, 100, SEEDS)
+    (outcome, _) = compared({"a": {"trees": shared}, "b": {"trees": 1.2 * shared * NOISE}}).outcomes
+    assert (outcome.best.name, names(outcome.behind)) == ("b", ["a"])
 
 
-def test_a_wide_gap_is_told_even_from_a_few_seeds():
-    assert clearly_beats(8 * NOISE[:6], 3 * NOISE[:6], compared=9)
-    assert not clearly_beats(np.arange(7.0, 13), np.arange(1.0, 7), compared=9)
-    assert not clearly_beats(8 * NOISE[:5], 3 * NOISE[:5], compared=30)
+def test_past_the_limit_on_pairs_the_leader_is_set_against_all(monkeypatch):
+    monkeypatch.setattr(contests, "_MOST_PAIRED", 3)
+    rows = compared({f"v{n}": {"trees": 1000 * 2**n * NOISE} for n in range(5)}).difference_rows()
+    assert [(row["better"], row["clear"]) for row in rows[:4]] == [("v4", True)] * 4
+    assert len(rows) == 8
 
 
 def test_diverged_seeds_count_as_the_worst():
     comparison = compared({"unstable": {"trees": 20_000 * NOISE, "diverged": 16}, "steady": {"trees": 10_000 * NOISE}})
     assert names(comparison.best(1)) == ["steady"]
     assert comparison.headline(comparison.entries[0], comparison.finals[0]).value == 0
-    assert tables.pair_rows(comparison)[0]["chance"] == pytest.approx(0.2)
+    assert names(comparison.outcomes[0].behind) == ["unstable"]
     assert '"steady" is best' in answer(comparison)[0]
 
 
@@ -105,16 +110,25 @@ def test_ties_go_to_the_better_training_score_in_any_order():
         assert names(compared(order).best(1)) == ["b"]
 
 
-def test_a_seed_that_never_died_is_a_bound_and_ties_with_what_it_cannot_be_told_from():
-    outcomes = {
-        "short": {"trees": 20, "deaths": 0},
-        "measured": {"trees": 5e6 * NOISE},
-        "once": {"trees": 19, "deaths": 1},
-    }
-    comparison = compared(outcomes)
-    assert [row["chance"] for row in tables.pair_rows(comparison)[:3]] == [0.5, 1, 1]
-    assert tables.headline(comparison, comparison.entries[0], comparison.finals[0]).startswith("≥ ")
-    assert all(cell.startswith("≥ ") for cell in tables.detail(comparison, comparison.finals[0])[1][1:4])
+def test_a_longer_evaluation_alone_is_no_lead():
+    variants = {"short": {"eval_games": 10}, "long": {"eval_games": 1000}}
+    study = load_study({"ticks": 1000, "gravities": [1], "seeds": SEEDS, "eval_max_trees": 100, "variants": variants})
+    short, long = study.variants
+
+    def told(long_deaths):
+        made = {"short": results_of(short, 1000, 0), "long": results_of(long, 100_000, long_deaths)}
+        return names(Comparison([MadeUp(study, [], made=made)]).outcomes[0].behind)
+
+    assert told(long_deaths=5) == []
+    assert told(long_deaths=2000) == ["long"]
+
+
+def test_a_seed_that_never_died_is_a_bound():
+    comparison = compared({"never": {"trees": 8000, "deaths": 0}, "often": {"trees": 8000 * NOISE, "deaths": 100}})
+    row, never, measure = comparison.difference_rows()[0], comparison.entries[0], comparison.finals[0]
+    assert (row["better"], row["clear"], row["high"]) == ("never", True, np.inf)
+    assert result_tables.headline(comparison, never, measure).startswith("≥ ")
+    assert all(cell.startswith("≥ ") for cell in result_tables.detail(comparison, measure)[1][1:4])
     mixed = made_up({"mixed": {"trees": 8000 - np.arange(SEEDS), "deaths": np.arange(SEEDS) % 3}})
     assert "from 3,992 to no death in 8,000 trees" in digest(mixed)
 
@@ -122,22 +136,38 @@ def test_a_seed_that_never_died_is_a_bound_and_ties_with_what_it_cannot_be_told_
 def test_other_rules_are_another_game_and_another_cap_only_for_training_scores():
     outcomes = {n: {"trees": 1000 * (n + 1) * NOISE} for n in range(4)}
     comparison = compared(outcomes, gap=(150, 250), max_trees=(10, 20))
-    pairs = {(row["variant"], row["against"]) for row in tables.pair_rows(comparison)}
+    pairs = {(row["worse"], row["better"]) for row in comparison.difference_rows()}
     assert pairs == {(f"gap={gap}, max_trees=10", f"gap={gap}, max_trees=20") for gap in (150, 250)}
-    assert {row["measure"] for row in tables.pair_rows(comparison)} == {"Final trees per death at gravity 1"}
+    assert {row["measure"] for row in comparison.difference_rows()} == {"trees_per_death_g1"}
     assert names(comparison.best(2)) == ["gap=150, max_trees=20", "gap=250, max_trees=20"]
     assert [sentence.split(",")[0] for sentence in answer(comparison)] == [
         f"At gravity 1 with gap={n}" for n in (150, 250)
     ]
     assert "different rules or caps" in warnings_of(comparison)[0]
-    assert not comparison.optima
 
 
-def test_the_heat_map_has_a_scale_and_paints_near_figures_alike():
-    figure = result_figures.heat_map(compared({0: {"trees": 88}, 1: {"trees": 94}}, alpha=(0.1, 0.2)))
-    (mesh,) = figure.axes[0].collections
-    assert mesh.colorbar is not None
-    assert mesh.norm(mesh.get_array()).ravel().tolist() == pytest.approx([88 / 94, 1])
+def test_the_heat_map_paints_near_figures_alike_and_keeps_its_baseline():
+    grid = {"alpha": [0.1, 0.2], "gamma": [0.5, 0.9]}
+    study = load_study({"ticks": 1000, "gravities": [1], "variants": {"mine": {"grid": grid}, "baseline": {}}})
+    made = {v.name: results_of(v, trees) for v, trees in zip(study.variants, (88, 94, 94, 94, 47), strict=True)}
+    axes = setting_figures.heat_map(Layout(Comparison([MadeUp(study, [], made=made)]))).axes[0]
+    (mesh,) = axes.collections
+    assert mesh.norm(mesh.get_array()).ravel().tolist() == pytest.approx([88 / 94, 1, 1, 1, 0.5, 0.5])
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["mine, alpha=0.1", "mine, alpha=0.2", "baseline"]
+
+
+def test_a_grid_over_one_number_gives_a_curve_of_the_tables_figures():
+    run = made_up({n: {"trees": trees} for n, trees in enumerate((1000, 3000, 2000))}, alpha=(0.01, 0.1, 1.0))
+    axes = setting_figures.sensitivity(Layout(Comparison([run], patience=0))).axes[0]
+    assert axes.lines[0].get_xydata().tolist() == [[0.01, 1], [0.1, 3], [1, 2]]
+    assert (axes.get_xlabel(), axes.get_xscale()) == ("alpha", "log")
+
+
+def test_printing_never_waits_for_the_solver(monkeypatch, tmp_path):
+    monkeypatch.setenv("SWINGY_CACHE", str(tmp_path / "empty"))
+    one_seed = sj.train("first-100", max_trees=50, eval_games=32)
+    assert "optimum" not in str(one_seed)
+    assert not list(tmp_path.glob("empty/solutions/*"))
 
 
 def test_runs_of_the_same_settings_are_pooled_and_no_seed_counts_twice(small_run):

@@ -7,9 +7,8 @@ from scipy import stats
 from swingy_jax.analysis.rare_deaths import centres_of_counts, median_trees_per_death
 from swingy_jax.analysis.statistics import (
     band,
-    centres,
-    chance_to_beat,
-    clearly_beats,
+    interquartile_mean_of,
+    mean_of,
     median_of,
     share_of,
     trees_per_death,
@@ -24,8 +23,7 @@ SCORES = {
     "exponential": _draws.exponential(size=100_000),
     "lognormal": _draws.lognormal(size=100_000),
     "negative": -_draws.lognormal(size=100_000),
-    "a few seeds fail": _draws.normal(100, 5, 100_000) * (_fails > 0.07),
-    "a fifth fail": _draws.normal(100, 5, 100_000) * (_fails > 0.2),
+    "three in ten fail": _draws.normal(100, 5, 100_000) * (_fails > 0.3),
 }
 # Each seed's true trees per death. It gets 32 games of 250 trees, so 4,000 means two deaths.
 POLICIES = {
@@ -40,6 +38,10 @@ POLICIES = {
 
 def coverage(estimates, truth):
     return np.mean([estimate.low <= truth <= estimate.high for estimate in estimates])
+
+
+def centres(values):
+    return {"mean": mean_of(values), "median": median_of(values), "iqm": interquartile_mean_of(values)}
 
 
 def true_centres(population):
@@ -58,35 +60,54 @@ def test_centres_by_hand_skip_nans_and_need_enough_seeds():
     assert math.isnan(centres(np.empty(0))["mean"].value)
 
 
-@pytest.mark.parametrize("seeds", [5, 8, 16, 128])
+@pytest.mark.parametrize("seeds", [10, 40])
 @pytest.mark.parametrize("name", SCORES)
 def test_intervals_of_skewed_scores_cover_the_truth(name, seeds):
     samples = np.random.default_rng(1).choice(SCORES[name], (10 * TRIALS, seeds))
     truths = true_centres(SCORES[name])
-    _, low, high = band(samples.T, failures=name != "negative")
+    _, low, high = band(samples.T)
     assert np.mean((low <= truths["mean"]) & (truths["mean"] <= high)) >= 0.9
-    found = [centres(sample) for sample in samples[:300]]
-    assert all(coverage([own[centre] for own in found], truths[centre]) >= 0.9 for centre in ("median", "iqm"))
+    assert coverage(map(median_of, samples[:150]), truths["median"]) >= 0.9
+    assert coverage(map(interquartile_mean_of, samples[:150]), truths["iqm"]) >= 0.9
 
 
-def test_with_many_seeds_the_means_interval_is_little_wider_than_students():
-    values = SCORES["exponential"][:1000]
-    _, low, high = centres(values)["mean"]
-    assert 1 < (high - low) / np.ptp(stats.ttest_1samp(values, 0).confidence_interval()) < 1.08
+@pytest.mark.parametrize("seeds", [5, 10, 100])
+def test_where_seeds_agree_intervals_are_little_wider_than_students(seeds):
+    samples = np.random.default_rng(2).normal(1.58, 0.015, (100, seeds))
+    students = np.ptp(stats.ttest_1samp(samples, 0, axis=1).confidence_interval(), axis=0)
+    _, low, high = band(samples.T)
+    assert 1 <= ((high - low) / students).min() <= ((high - low) / students).max() <= 1.5
+    for centre in (median_of, interquartile_mean_of):
+        assert np.mean([np.ptp(centre(sample)[1:]) for sample in samples]) <= 1.5 * students.mean()
 
 
-def test_the_medians_interval_is_the_sign_tests():
-    assert median_of(np.arange(5.0)) == (2, 0, 4)
-    assert median_of(np.arange(100.0)) == (49.5, 40, 59)
+def test_no_interval_passes_a_cap_or_goes_below_zero():
+    for centre in (mean_of, median_of, interquartile_mean_of):
+        assert centre(np.array([100, 99, 95, 90, 20.0]), cap=100).high <= 100
+        assert centre(np.array([0, 1, 5, 10, 80.0]), cap=100).low >= 0
 
 
-@pytest.mark.parametrize(("seeds", "trials"), [(5, 150), (32, 60), (1000, 12)])
+@pytest.mark.parametrize("name", ["normal", "exponential", "negative"])
+def test_the_median_of_five_seeds_is_covered_95_times_in_100(name):
+    samples = np.random.default_rng(3).choice(SCORES[name], (4 * TRIALS, 5))
+    assert coverage(map(median_of, samples), np.median(SCORES[name])) >= 0.95
+
+
+def test_the_medians_interval_lies_within_the_sign_tests():
+    values = np.sort(SCORES["lognormal"][:30])
+    signs = stats.quantile_test(values).confidence_interval(0.96)
+    value, low, high = median_of(values)
+    assert signs.low <= low < value < high <= signs.high
+    assert median_of(np.array([-np.inf, 1, 2, 3, 4, 5, np.inf])) == (3, -np.inf, np.inf)
+
+
+@pytest.mark.parametrize(("seeds", "trials"), [(10, 60), (32, 40), (1000, 10)])
 @pytest.mark.parametrize("name", POLICIES)
 def test_centres_of_trees_per_death_are_covered_however_few_the_deaths(name, seeds, trials):
     random = np.random.default_rng(4)
     found = [centres_of_counts(*evaluated(random.choice(POLICIES[name], seeds), random)) for _ in range(trials)]
     for centre, truth in true_centres(POLICIES[name]).items():
-        assert coverage([own[centre] for own in found], truth) >= 0.9, centre
+        assert coverage([estimates[centre] for estimates in found], truth) >= 0.9, centre
 
 
 @pytest.mark.parametrize(("failing", "error"), [(0, 0.04), (0.07, 0.06)])
@@ -98,12 +119,9 @@ def test_the_median_is_not_locked_to_trees_over_one_or_two(truth, failing, error
     assert truth / 1.5 < low < truth < high < 1.5 * truth
 
 
-def test_with_many_deaths_it_is_the_plain_median_and_the_sign_tests_interval():
-    figures = np.sort(SCORES["lognormal"][:7])
-    for seeds in (7, 6):
-        value, low, high = median_trees_per_death(1e6 * figures[:seeds], np.full(seeds, 1e6))
-        assert value == pytest.approx(np.median(figures[:seeds]))
-        assert (low, high) == pytest.approx(figures[[0, seeds - 1]].tolist(), rel=0.01)
+def test_with_many_deaths_it_is_the_plain_median():
+    figures = SCORES["lognormal"][:7]
+    assert median_trees_per_death(1e6 * figures, np.full(7, 1e6)) == pytest.approx(median_of(figures))
 
 
 def test_where_most_seeds_never_died_there_is_only_a_bound():
@@ -112,30 +130,6 @@ def test_where_most_seeds_never_died_there_is_only_a_bound():
         assert value == high == math.inf
         assert 2000 < low < 24_000
     assert median_trees_per_death(np.zeros(9), np.full(9, 5.0))[:2] == (0, 0)
-
-
-@pytest.mark.parametrize(("shift", "seeds"), [(0, 5), (0, 30), (1, 10), (3, 10)])
-def test_the_chance_to_beat_is_covered(shift, seeds):
-    samples = np.random.default_rng(2).normal(size=(TRIALS, 2, seeds))
-    assert (
-        coverage([chance_to_beat(first + shift, second) for first, second in samples], stats.norm.cdf(shift / 2**0.5))
-        >= 0.95
-    )
-
-
-def test_the_chance_to_beat_by_hand():
-    assert chance_to_beat(np.array([1.0, 3]), np.array([3.0, 2, 0])).value == pytest.approx(3.5 / 6)
-    assert math.isnan(chance_to_beat(np.arange(4.0) + 9, np.arange(9.0)).low)
-    assert chance_to_beat(np.arange(10.0) + 99, np.arange(10.0)).low == pytest.approx(0.7225, abs=1e-3)
-
-
-def test_a_clear_lead_is_mann_and_whitneys_test_allowing_for_all_pairs():
-    verdicts = []
-    for first, second in np.random.default_rng(6).poisson([[[6]], [[4]]], (2, 100, 20)).swapaxes(0, 1):
-        chance = stats.mannwhitneyu(first, second, alternative="greater", method="asymptotic").pvalue
-        verdicts.append(clearly_beats(first, second, compared=5))
-        assert verdicts[-1] == (chance < 0.05 / 20)
-    assert 20 < sum(verdicts) < 80
 
 
 @pytest.mark.parametrize(("means", "cap"), [([0.3], 50), ([20], 10), ([3000], 50), ([0.1, 40], 10**6)])

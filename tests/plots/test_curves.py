@@ -3,11 +3,13 @@ import io
 
 import numpy as np
 import pytest
+from matplotlib.colors import rgb_to_hsv, to_rgb
+from matplotlib.figure import Figure
 from PIL import Image
 
 import swingy_jax as sj
 from helpers import fixed_rule
-from swingy_jax.analysis import comparison, curves
+from swingy_jax.analysis import curves, optima
 from swingy_jax.analysis.entries import Entry, entries_of
 from swingy_jax.reports.writing import curve_png
 
@@ -27,13 +29,20 @@ class Unchanging(sj.Learner):
 
 @pytest.fixture(autouse=True)
 def no_wait_for_the_optimum(monkeypatch):
-    monkeypatch.setattr(comparison, "UNASKED_SOLVE_SECONDS", 0)
+    monkeypatch.setattr(optima, "UNASKED_SOLVE_SECONDS", 0)
 
 
 @pytest.fixture(scope="module")
 def unchanging():
     """1,024 games start together, and the run lasts only a few times as long as one of them."""
-    settings = {"ticks": 1.5e6, "parallel_games": 1024, "max_trees": CAP, "evaluations": 3, "eval_max_trees": 1000}
+    settings = {
+        "ticks": 1.5e6,
+        "parallel_games": 1024,
+        "max_trees": CAP,
+        "evaluations": 3,
+        "eval_max_trees": 1000,
+        "eval_games": 32,
+    }
     return sj.train(learner=Unchanging(), gravities=[2], seeds=8, **settings)
 
 
@@ -44,7 +53,7 @@ def truth():
 
 @pytest.fixture(scope="module")
 def two_budgets():
-    return sj.sweep("first-100", grid={"games": [20, 200]}, max_trees=50, seeds=32)
+    return sj.sweep("first-100", grid={"games": [20, 200]}, max_trees=50, seeds=32, eval_games=32)
 
 
 @pytest.mark.parametrize("metric", [curves.TRAINING_RATE, curves.TRAINING_SCORE, curves.GREEDY])
@@ -72,7 +81,7 @@ def test_a_gravity_that_a_seed_never_played_has_no_figure(small_run):
 
 def test_one_learner_is_drawn_alike_under_any_budget_in_games(two_budgets):
     games = two_budgets.curves("training_score").query("game <= 20").groupby("games")
-    short, long = (own[["seed", "game", "tick", "value"]].to_numpy() for _, own in games)
+    short, long = (frame[["seed", "game", "tick", "value"]].to_numpy() for _, frame in games)
     np.testing.assert_array_equal(short, long)
     short, long = (curves.line(entry, curves.TRAINING_SCORE, 4, "ticks") for entry in entries_of([two_budgets]))
     assert (short.x[0], short.value[0]) == (long.x[0], long.value[0])
@@ -139,3 +148,70 @@ def test_seeds_that_diverge_are_drawn_up_to_where_they_did():
         assert line.get_ydata()[-1] > 100 * line.get_ydata()[0]
     pixels = np.asarray(Image.open(io.BytesIO(curve_png(run))).convert("RGB"), int)
     assert (pixels[..., 2] > pixels[..., 0] + 50).sum() > 500
+
+
+@pytest.fixture(scope="module")
+def crowded():
+    """One learner with many settings and a poor one with none, in two games."""
+    alphas = np.linspace(0.05, 0.7, 14).round(2).tolist()
+    variants = {"many": {"grid": {"alpha": alphas}}, "poor": {"epsilon": 1}}
+    settings = {"games": 20, "max_trees": 60, "seeds": 5, "eval_games": 32, "eval_max_trees": 20}
+    return sj.sweep("first-100", variants=variants, grid={"gap": [200, 230]}, **settings)
+
+
+def colours(figure):
+    legend = figure.legends[0]
+    return {
+        text.get_text().strip(): line.get_color()
+        for text, line in zip(legend.texts, legend.legend_handles, strict=True)
+    }
+
+
+def test_games_get_their_own_panels_on_one_kind_of_scale_and_no_learner_is_lost(crowded):
+    figure = crowded.plot("training_score")
+    assert [axes.get_title() for axes in figure.axes] == [
+        f"Gravity {g}, gap={gap}" for gap in (200, 230) for g in (1, 4)
+    ]
+    assert len({axes.get_yscale() for axes in figure.axes}) == 1
+    assert {"poor", "the other variants"} < colours(figure).keys()
+
+
+def test_a_learner_keeps_its_colour_and_its_settings_are_shades_of_it(crowded):
+    chosen = [name for name in crowded.variants if "gap=200" in name][-8:]
+    figure = crowded.plot("training_score", variants=chosen)
+    drawn = colours(figure)
+    assert drawn.pop("poor") == colours(crowded.plot("td_error", variants=chosen[-1]))["poor"]
+    hues, _, brightness = rgb_to_hsv([to_rgb(colour) for colour in drawn.values()]).T
+    assert np.ptp(hues) < 0.01
+    assert (np.diff(brightness) < 0).all()
+    assert len(figure.axes[1].collections) == 8  # the bands
+
+
+def test_a_plot_goes_into_the_users_own_axes(crowded, small_run):
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    assert small_run.plot("td_error", ax=left) is figure
+    small_run.plot(ax=right, gravity=4)
+    assert (left.get_ylabel(), right.get_title(), figure.axes) == ("TD error", "Gravity 4", [left, right])
+    assert left.lines
+    with pytest.raises(sj.SwingyError, match="has 2 panels"):
+        crowded.plot("td_error", ax=left)
+    with pytest.raises(sj.SwingyError, match="must be a Matplotlib Axes"):
+        small_run.plot(ax=figure)
+
+
+def test_several_seeds_show_the_share_that_have_passed_and_no_mark_across_their_means(crowded):
+    name = crowded.variants[0]
+    means, passes = crowded.plot("score_by_game", variants=name).axes
+    assert len(means.lines) == 1
+    assert "smoothed" in means.get_ylabel()
+    scores = crowded.results(name).training("score")[:, :20].sum(axis=-1)
+    expected = [np.mean([max(seed[:game]) > 50 for seed in scores]) for game in range(1, 21)]
+    assert passes.lines[0].get_ydata().tolist() == expected
+    assert 0 == expected[0] < expected[-1]
+
+
+def test_curves_of_equal_budgets_end_at_the_same_tick():
+    run = sj.sweep(grid={"parallel_games": [1, 512]}, features="aim", ticks=30_000, seeds=2, eval_games=32)
+    for metric in ("training_trees_per_death", "td_error", "weight_norm"):
+        assert [line.get_xdata()[-1] for line in run.plot(metric).axes[0].lines[:2]] == [30_000, 30_000]

@@ -7,6 +7,7 @@ import pytest
 
 import swingy_jax as sj
 from helpers import fixed_rule, random_mdp
+from swingy_jax.analysis import optima
 from swingy_jax.core import waiting
 from swingy_jax.solver import quick_best_score
 from swingy_jax.training import episodes
@@ -103,9 +104,49 @@ def test_lucky_games_are_never_said_to_beat_the_optimum():
     assert max(shares) <= 100
 
 
-def test_an_evaluation_prints_no_share_above_the_optimum():
+def test_an_evaluation_gives_no_share_above_the_optimum():
     quick_best_score(1, sj.Rules(), np.inf)
     found = [sj.evaluate("optimal", gravity=1, games=16, game_seed=seed) for seed in range(6)]
-    lucky = [own.results[0]["share_of_optimum"] > 1 for own in found]
-    assert ["too close to tell" in str(own) for own in found] == lucky
+    lucky = [judged.results[0]["trees_per_death"] > 22.3 for judged in found]
+    assert ["too close to tell" in str(judged) for judged in found] == lucky
     assert 0 < sum(lucky) < 6
+    assert max(judged.to_json()["results"][0]["share_of_optimum"] for judged in found) == 1
+
+
+def test_a_grid_tries_a_run_on_other_rules_and_says_which(small_run, monkeypatch):
+    monkeypatch.setattr(optima, "UNASKED_SOLVE_SECONDS", 0)
+    judged = sj.evaluate(small_run, grid={"gap": [170, 230]}, games=40, max_trees=30)
+    table = judged.table()
+    assert table[["gap", "gravity"]].to_numpy().tolist() == [[170, 1], [170, 4], [230, 1], [230, 4]]
+    alone = sj.evaluate(small_run, rules={"gap": 230}, games=40, max_trees=30)
+    assert alone.results == judged.results[2:]
+    assert str(alone).splitlines()[1].split()[:3] == ["first-100", "230", "1"]
+    assert "gap" not in str(sj.evaluate(small_run, games=40, max_trees=30))
+    axes = judged.plot().axes[0]
+    assert (
+        axes.lines[0].get_xydata().tolist()
+        == table.query("gravity == 1")[["gap", "trees_per_death"]].to_numpy().tolist()
+    )
+    assert (axes.get_xlabel(), axes.get_title()) == ("gap", "Gravity 1")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"grid": {"alpha": [0.1]}}, "alpha"),
+        ({"grid": {"gap": 170}}, "must be a list"),
+        ({"grid": {"gap": [170, 9999]}}, "9999"),
+        ({"grid": {"gap": [170]}, "rules": {"gap": 200}}, "has a grid"),
+        ({"rules": {"gap": [170, 230]}}, "gap"),
+    ],
+)
+def test_a_bad_grid_is_refused(small_run, options, message):
+    with pytest.raises(sj.SwingyError, match=message):
+        sj.evaluate(small_run, **options)
+
+
+def test_a_table_says_which_gravity_it_used_for_one_that_it_never_saw(small_run):
+    judged = sj.evaluate(small_run, gravity=[2, 3, 4], games=40, max_trees=30)
+    assert [result["gravity_used"] for result in judged.results] == [1, 4, 4]
+    assert len(judged.notes) == 2
+    assert "never saw gravity 2, so its table used the values that it learned at gravity 1" in str(judged)

@@ -20,7 +20,9 @@ def odd_sweep(tmp_path_factory):
     home = tmp_path_factory.mktemp("odd")
     variants = {name: {"gamma": 1 - number / 10} for number, name in enumerate(ODD)}
     grid = {"alpha": [0.1, 0.9]}
-    return sj.sweep("first-100", variants=variants, grid=grid, games=6, max_trees=60, seeds=6, out=home / "a/b/run")
+    return sj.sweep(
+        "first-100", variants=variants, grid=grid, games=6, max_trees=60, seeds=6, eval_games=32, out=home / "a/b/run"
+    )
 
 
 @pytest.fixture
@@ -46,8 +48,7 @@ def contents(folder):
 def test_a_sweep_leaves_one_self_contained_page_and_its_files(odd_sweep):
     files = contents(odd_sweep.path / "report")
     figures = {name.removesuffix(".png") for name in files if name.endswith(".png")}
-    assert figures >= {"spread-final", "spread-training", "heat-map", "causes", "metric-td-error"}
-    assert figures >= {"score-by-game", "curves-by-game", "curves-by-tick"}
+    assert figures >= {"curves", "sensitivity", "spread-final", "score-by-game", "causes", "metric-td-error"}
     for name in figures:
         assert files[f"{name}.pdf"].startswith(b"%PDF")
         assert b"/Type3" not in files[f"{name}.pdf"]
@@ -56,7 +57,9 @@ def test_a_sweep_leaves_one_self_contained_page_and_its_files(odd_sweep):
     page = files["report.html"].decode()
     assert {address[:5] for address in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:"}
     assert page.count("<img") == len(figures)
-    assert "Too few" not in page
+    assert re.sub(r"<details.*?</details>", "", page, flags=re.DOTALL).count("<img") == 2
+    assert "<iframe" in page
+    assert "Too few seeds" not in page
     assert re.search(r'</h1>\s*<p class="answer">At gravity 1, ', page)
 
 
@@ -68,8 +71,9 @@ def test_odd_names_stay_text(odd_sweep):
     for text in (page, odd_sweep._repr_html_(), (report / "causes.svg").read_text(encoding="utf-8")):
         assert "<script" not in text
         assert all(name in html.unescape(text) for name in ODD)
-    for path in (report / "table.csv", report / "pairs.csv", report / "homework.csv", odd_sweep.path / "summary.csv"):
+    for path in (report / "table.csv", report / "homework.csv", odd_sweep.path / "summary.csv"):
         assert "'=1+1, alpha=0.1" in {row["variant"] for row in rows_of(path)}
+    assert "'=1+1, alpha=0.1" in {row[side] for row in rows_of(report / "pairs.csv") for side in ("better", "worse")}
     markdown = (report / "table.md").read_text(encoding="utf-8")
     assert r"| \<script\>" in markdown
     assert len({len(re.findall(r"(?<!\\)\|", line)) for line in markdown.splitlines()}) == 1
@@ -80,18 +84,30 @@ def test_odd_names_stay_text(odd_sweep):
 def test_the_tables_have_the_summarys_numbers(odd_sweep):
     name, report = "../../up, alpha=0.9", odd_sweep.path / "report"
     rows = {row["measure"]: row for row in rows_of(report / "table.csv") if row["variant"] == name}
-    own = odd_sweep.table().query("variant == @name")
-    assert float(rows["Mean training score, all games"]["mean"]) == pytest.approx(own.mean_score.mean())
-    assert float(rows["Final trees per death at gravity 1"]["median"]) == pytest.approx(own.trees_per_death_g1.median())
+    seeds = odd_sweep.table().query("variant == @name")
+    assert float(rows["Mean training score, all games"]["mean"]) == pytest.approx(seeds.mean_score.mean())
+    assert float(rows["Final trees per death at gravity 1"]["median"]) == pytest.approx(
+        seeds.trees_per_death_g1.median()
+    )
     final = rows["Final trees per death at gravity 4"]
-    assert int(final["training_games_cut_off"]) == own.cut_off.sum() > 0
-    assert int(final["seeds_with_no_death"]) == (own.eval_deaths_g4 == 0).sum()
+    assert int(final["training_games_cut_off"]) == seeds.cut_off.sum() > 0
+    assert int(final["seeds_with_no_death"]) == (seeds.eval_deaths_g4 == 0).sum()
     best = odd_sweep.table().groupby("variant", sort=False).max_score
     homework = rows_of(report / "homework.csv")
     assert [float(row["max_score"]) for row in homework] == best.median().tolist()
     shares = [float(row["share_passed"]) for row in homework]
     assert shares == pytest.approx(best.agg(lambda scores: np.mean(scores > 50)).tolist())
     assert min(shares) < 1
+
+
+def test_compare_has_every_pair_with_the_difference_of_the_tables_means(odd_sweep):
+    pairs, table = odd_sweep.compare(), odd_sweep.table()
+    assert pairs.columns.tolist() == ["measure", "better", "worse", "difference", "low", "high", "clear"]
+    assert set(pairs.measure) < set(table.columns)
+    assert (pairs.clear == (pairs.low > 0)).all()
+    means, scores = table.groupby("variant").mean_score.mean(), pairs.query("measure == 'mean_score'")
+    assert len(scores) == 45
+    np.testing.assert_allclose(scores.difference, means[scores.better].to_numpy() - means[scores.worse], atol=1e-6)
 
 
 def test_few_and_diverged_seeds_are_in_plain_view_and_runs_can_be_mixed(small_run):
@@ -135,10 +151,10 @@ def test_a_runs_own_report_goes_beside_one_that_was_edited(quick_reports):
     shutil.copytree(DATA / "format-1" / "finished", "old")
     Path("old/report").mkdir()
     Path("old/report/report.html").write_text("from format 1, which kept no record")
-    assert sj.report("old") == Path("old/report/report.html")
-    Path("old/report/table.tex").write_text("mine")
     assert sj.report("old") == Path("old/report-1/report.html")
-    assert Path("old/report/table.tex").read_text() == "mine"
+    Path("old/report-1/table.tex").write_text("mine")
+    assert sj.report("old") == Path("old/report-2/report.html")
+    assert Path("old/report-1/table.tex").read_text() == "mine"
 
 
 def test_another_environments_output_speaks_of_returns():
@@ -147,13 +163,15 @@ def test_another_environments_output_speaks_of_returns():
     )
     judged = sj.evaluate(run, games=8)
     texts = {
-        name: own.decode() for name, own in contents("cliff/report").items() if name.endswith(("svg", "csv", "html"))
+        name: content.decode()
+        for name, content in contents("cliff/report").items()
+        if name.endswith(("svg", "csv", "html"))
     }
     texts["report.html"] = re.sub(r"<pre>.*</pre>|base64,[^\"]*", "", texts["report.html"], flags=re.DOTALL)
     texts |= {"run": str(run), "evaluation": f"{judged}{judged.to_json()}", "metrics": str(set(run.curves().metric))}
     for name, text in texts.items():
         assert not re.search(r"trees|death|died|score", text), name
-    assert "Optimum -13, dashed" in texts["curves-greedy.svg"]
+    assert "optimum −13" in texts["curves.svg"]
     assert "return" in texts["run"]
 
 
