@@ -15,7 +15,7 @@ from swingy_jax.config.sources import Source, content_of, read_toml
 from swingy_jax.config.suites import Suite
 from swingy_jax.core import plugins
 from swingy_jax.core.devices import use_all_cores_unless_set_up
-from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.errors import SwingyError, as_number
 from swingy_jax.core.files import claim_folder
 from swingy_jax.core.waiting import showing_progress
 from swingy_jax.reports.run import Run
@@ -73,9 +73,8 @@ def tune(
     request = _request(config, arguments | settings, stored)
     with showing_progress(progress):
         plan = load_plan(request.content, request.options)
-        final_seeds_before = (DEFAULT_COUNTS | stored.content)["final_seeds"] if stored and stored.winners else 0
-        if len(plan.final_seeds) < float(final_seeds_before):
-            raise SwingyError(f"final_seeds was {final_seeds_before} in {out}, and a tuning can only grow")
+        if stored:
+            _refuse_other_final_seeds(plan, stored)
         if out is True:
             folder = TuningFolder(claim_folder(Path("runs"), plan.shared["name"]))
         try:
@@ -106,16 +105,22 @@ def _request(config: Source | None, arguments: Table, stored: Request | None) ->
     options = {canonical(name): value for name, value in arguments.items() if value is not None}
     structure = {name: options.pop(name) for name in (*OF_THE_TUNING, "suite", "name", "preset") if name in options}
     if config is not None:
-        kept = (
-            {key: stored.content[key] for key in (*DEFAULT_COUNTS, "measure") if key in stored.content}
-            if stored
-            else {}
-        )
+        before = stored.content if stored else {}
+        kept = {key: before[key] for key in (*DEFAULT_COUNTS, "measure") if key in before}
         return Request(kept | _content_of(config) | structure, options)
     if stored:
         return Request(stored.content | structure, stored.options | options)
     name = plugins.name_of(options["learner"]) if "learner" in options else "tuning"
     return Request({"name": name} | structure, options)
+
+
+def _refuse_other_final_seeds(plan: Plan, stored: Request) -> None:
+    """The final run would refuse them too, but only after the search had grown."""
+    before = DEFAULT_COUNTS | stored.content
+    if plan.seeds.start != as_number(before["seed"]):
+        raise SwingyError(f"seed was {before['seed']}, and can't change when a tuning is resumed")
+    if stored.winners and len(plan.final_seeds) < as_number(before["final_seeds"]):
+        raise SwingyError(f"final_seeds was {before['final_seeds']}, and a resumed tuning can only grow")
 
 
 def _carry_out(

@@ -105,13 +105,11 @@ def _as_set(variant: Variant, setting: str) -> object:
     return settings.get(setting, settings.get(f"learner.{setting}"))
 
 
-def _tried_out(
-    trials: Mapping[str, list[Trial]], contenders: list[Contender], shared: Table, options: Table
-) -> dict[str, list[Variant]]:
-    """What the settings come to in some trials of each contender, on every task. Mistakes are refused."""
+def _tried_out(contenders: list[Contender], shared: Table, options: Table) -> dict[str, list[Variant]]:
+    """What the settings come to at the extremes of each contender's search, on every task. Mistakes are refused."""
     tables, owners = {}, []
     for contender in contenders:
-        for trial in trials[contender.name]:
+        for trial in _extremes(contender.search):
             name = f"{contender.name}, {describe_trial(trial)}"[:190] if trial else contender.name
             tables[f"{name} #{len(tables)}" if name in tables else name] = contender.fixed | trial
             owners += [contender.name] * len(tasks_of(shared.get("suite")))
@@ -156,7 +154,7 @@ def load_plan(content: Table, options: Table) -> Plan:
     if not any(contender.search for contender in contenders):
         raise SwingyError("there is nothing to tune; give a search, such as search = {alpha = {low = 0.01, high = 1}}")
 
-    tried = _tried_out({one.name: _extremes(one.search) for one in contenders}, contenders, shared, options)
+    tried = _tried_out(contenders, shared, options)
     every_variant = [variant for variants in tried.values() for variant in variants]
     if any(variant.settings.init is not None for variant in every_variant):
         raise SwingyError("a tuning takes no init, since that run has nothing for the fresh seeds to start from")

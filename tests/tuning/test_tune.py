@@ -89,6 +89,7 @@ def test_a_grown_tuning_is_a_fresh_one_and_keeps_the_result_that_it_replaces(tun
         ({"resume": True, "trials": 3}, "started with other settings"),
         ({"resume": True, "games": 30}, "games was 20 and is now 30"),
         ({"resume": True, "final_seeds": 2}, "final_seeds was 5"),
+        ({"resume": True, "seed": 1}, "seed was 0"),
         ({"variants": VARIANTS}, "already exists"),
     ],
 )
