@@ -20,14 +20,13 @@ def train_seed(
     rules: Rules,
     games: Iterable[int],
     after_game: Callable[[CallbackGame], object],
-    game_class: type[CallbackGame] = CallbackGame,
 ) -> object:
     """A new learner after the numbered `games`, in a worker. `frozen` holds a class or an object, and its settings."""
     arguments = arguments_among(frozen)
     with seeded(seed):
         learner = build(*thawed(frozen), arguments, f"seed {seed}")
         for number in games:
-            game = game_class(rules, SeededRng(seed, number))
+            game = CallbackGame(rules, SeededRng(seed, number))
             try:
                 callbacks = Callbacks.of(learner)
                 game.play(callbacks)

@@ -19,6 +19,7 @@ import psutil
 from tqdm import tqdm
 
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.user_code import is_users_module
 
 READY = b"the worker is ready\n"
 _ANSWERED = 86  # an exit status that a learner which ends its process is unlikely to choose
@@ -35,7 +36,7 @@ class Reply(NamedTuple):
     takes_more: bool
 
 
-def end_with(parent: int) -> None:
+def _end_with(parent: int) -> None:
     """Leave no orphan behind a parent that was killed."""
 
     def watch() -> None:
@@ -60,7 +61,7 @@ def serve(parent: int) -> None:
             request: Request = pickle.load(requests)
             for name in request.libraries:
                 with contextlib.suppress(Exception):  # the task will meet the error again, and say whose it is
-                    importlib.import_module(name)
+                    is_users_module(importlib.import_module(name))  # an answer that every task needs, and is cached
             # A fork would leave any other thread behind, and whatever that thread had locked would stay so.
             if sys.platform == "win32" or psutil.Process().num_threads() > 1:
                 _answer(request, replies, parent, takes_more=False)
@@ -75,7 +76,7 @@ def serve(parent: int) -> None:
 def _answer(request: Request, replies: IO[bytes], parent: int, takes_more: bool) -> None:
     """Do the task, and end this process without waiting for any thread of the learner's."""
     try:
-        end_with(parent)
+        _end_with(parent)
         try:
             function, arguments = pickle.loads(request.call)
             reply = Reply(pickle.dumps(function(*arguments)), None, takes_more)

@@ -18,11 +18,9 @@ from pathlib import Path
 
 import numpy as np
 
-from swingy_jax.callback_learners.worker_process import READY, Reply, Request, end_with
+from swingy_jax.callback_learners.worker_process import READY, Reply, Request
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.resources import core_count
-
-__all__ = ["WORKER_ENVIRONMENT", "Progress", "Workers", "end_with", "run_in_worker"]
 
 WORKER_ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
@@ -44,7 +42,7 @@ serve(parent)
 _WAIT_SECONDS, _LINGER_SECONDS = 0.25, 3
 
 type Progress = memoryview[float]
-"""Two numbers that a task keeps up to date: its share that is done, and the ticks that it has played."""
+"""Two numbers that a task keeps up to date: how much of it is done, and the ticks that it has played."""
 
 
 def _surroundings() -> tuple[object, ...]:

@@ -18,6 +18,7 @@ from pathlib import Path
 from swingy_jax.core.errors import SwingyError
 
 _PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages", "swingy_render"})
+_EXTENSIONS = (".so", ".pyd")
 _EXTENSION_SOURCES = (".pyx", ".pxd", ".pxi")  # which compiled extensions report with relative paths
 
 
@@ -51,7 +52,16 @@ def is_users(filename: str | None) -> bool:
             return False
         if any(path.relative_to(folder).as_posix() in _installed_in(folder) for folder in path.parents):
             return False
-    return True
+    return not any(map(_is_built_library, Path(filename).absolute().parents))
+
+
+def _is_built_library(folder: Path) -> bool:
+    """Whether this is a package like NumPy, with a version and compiled parts, that came with no installer's record."""
+    package = getattr(sys.modules.get(folder.name), "__dict__", {})
+    if "__version__" not in package or Path(package.get("__file__") or "").parent != folder:
+        return False
+    parts = [module for name, module in sys.modules.copy().items() if name.startswith(f"{folder.name}.")]
+    return any(str(getattr(part, "__dict__", {}).get("__file__")).endswith(_EXTENSIONS) for part in parts)
 
 
 def is_users_module(module: types.ModuleType) -> bool:
@@ -61,7 +71,7 @@ def is_users_module(module: types.ModuleType) -> bool:
     if name == "__main__":
         return True
     if filename := namespace.get("__file__"):
-        return is_users(filename) and Path(filename).suffix not in (".so", ".pyd")
+        return is_users(filename) and not filename.endswith(_EXTENSIONS)
     package = sys.modules.get(name.rpartition(".")[0])
     if isinstance(package, types.ModuleType):
         return is_users_module(package)

@@ -192,6 +192,12 @@ def test_what_was_installed_into_any_folder_is_a_library(tmp_path):
     assert [is_users(str(file)) for file in files] == [False, True, False, False, False, True]
 
 
+def test_numpy_is_a_library_even_when_its_folder_was_simply_copied(monkeypatch, tmp_path):
+    monkeypatch.setattr(np, "__file__", str(tmp_path / "numpy" / "__init__.py"))
+    assert not is_users(str(tmp_path / "numpy" / "random" / "__init__.py"))
+    assert is_users(str(tmp_path / "other" / "numpy" / "__init__.py"))
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="making a link needs privileges, and no installer there makes one")
 def test_the_standard_library_is_known_behind_a_linked_prefix(tmp_path):
     (tmp_path / "opt").symlink_to(sys.base_prefix)
