@@ -5,32 +5,28 @@ import dataclasses
 import functools
 import logging
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import jax
 
-from swingy_jax.callback_learners.pool import PythonPool
 from swingy_jax.config.grids import load_study
 from swingy_jax.config.study import Study
 from swingy_jax.core import cluster, devices, interrupts
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import claim_folder, csv_text
-from swingy_jax.runs import growth, migration
+from swingy_jax.runs import growth
 from swingy_jax.runs.checkpoints import Checkpoints, finished_keys
 from swingy_jax.runs.folder import Folder, new_id
-from swingy_jax.studies import building
 from swingy_jax.studies.events import Callback, Events
 from swingy_jax.studies.identity import change_in, fingerprinted, refuse
 from swingy_jax.studies.placement import suited_device
-from swingy_jax.studies.pools import TrainingPool
-from swingy_jax.studies.preparing import Prepared, prepare
+from swingy_jax.studies.pools import Prepared, work_left
+from swingy_jax.studies.preparing import prepare
 from swingy_jax.studies.progress import Progress
 from swingy_jax.studies.retraining import SEEDS_TO_COMPARE, trains_alike
 from swingy_jax.studies.run import StoredRun, with_teacher
 from swingy_jax.training.pool import Pool
-from swingy_jax.training.records import Job
 
 _POLL_SECONDS = 0.5
 _LOG = logging.getLogger("swingy_jax")
@@ -131,36 +127,6 @@ def _refuse_other_code(folder: Folder, prepared: list[Prepared]) -> None:
             refuse(change, repr(str(folder.path)))
 
 
-def _cohorts(study: Study, prepared: list[Prepared], checkpoints: Checkpoints) -> dict[tuple[Any, ...], list[Any]]:
-    """This process's share of what is left, grouped by what a pool's runs must have in common."""
-    cohorts: dict[tuple[Any, ...], list[Any]] = {}
-    for number, (variant, (_, experiment, start)) in enumerate(zip(study.variants, prepared, strict=True)):
-        timetable, by_round = building.timetable_of(variant), dict[int, list[Any]]()
-        for seed in study.seeds:
-            mine = (number * len(study.seeds) + seed) % jax.process_count() == jax.process_index()
-            if not mine or (variant.id, seed) in checkpoints.finished:
-                continue
-            if experiment is None:
-                cohorts.setdefault((0, None), []).append(building.python_job(variant, seed))
-                continue
-            saved = checkpoints.saved.get((variant.id, seed))
-            saved = saved and migration.named_state(saved, experiment)
-            begun = int(saved.get("round", timetable.budget)) if saved and timetable.rounds else 0
-            by_round.setdefault(begun, []).append(
-                Job(variant.id, seed, experiment, saved, start.of(seed) if start else None)
-            )
-        for begun, jobs in by_round.items():
-            cohorts.setdefault((-begun, timetable, jobs[0].experiment.config, start is None), []).extend(jobs)
-    return dict(sorted(cohorts.items(), key=lambda cohort: cohort[0][0]))
-
-
-def _pools(cohorts: dict[tuple[Any, ...], list[Any]]) -> Generator[tuple[TrainingPool, int]]:
-    for (_, timetable, *_), jobs in cohorts.items():
-        pool: TrainingPool = Pool(timetable, jobs) if timetable else PythonPool(jobs)
-        with contextlib.closing(pool):
-            yield pool, len(jobs)
-
-
 def _train(
     study: Study,
     checkpoints: Checkpoints,
@@ -169,15 +135,15 @@ def _train(
     callback: Callback | None,
     stop_requested: Callable[[], bool],
 ) -> None:
-    cohorts, events = _cohorts(study, prepared, checkpoints), callback and Events(study, callback)
+    work, events = work_left(study, prepared, checkpoints), callback and Events(study, callback)
     runs, ticks = len(study.variants) * len(study.seeds) / jax.process_count(), 0
-    runs_done = max(runs - sum(map(len, cohorts.values())), 0)
+    runs_done = max(runs - work.runs, 0)
     if events:
         events.skip(checkpoints.saved.values())
     if shown:
         print(f"Training {study.describe()}", flush=True)
     progress = Progress(study.name, runs, runs_done, shown)
-    with contextlib.closing(progress), contextlib.closing(_pools(cohorts)) as pools:
+    with contextlib.closing(progress), contextlib.closing(work.pools()) as pools:
         try:
             for pool, count in pools:
                 progress.move_to(

@@ -1,7 +1,6 @@
 """Finding every mistake that tracing or arithmetic can, before any work starts."""
 
 import dataclasses
-from typing import NamedTuple
 
 from swingy_jax.callback_learners import pool
 from swingy_jax.config.study import Study, Variant
@@ -9,20 +8,13 @@ from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.resources import free_host_memory
 from swingy_jax.core.struct import bytes_of
 from swingy_jax.studies import building
+from swingy_jax.studies.pools import Prepared
 from swingy_jax.studies.run import warm_start, with_teacher
-from swingy_jax.studies.warm_start import WarmStart
 from swingy_jax.training import episodes, metrics, planning
-from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.program import policy_shapes
 
 # Results are stacked, read back, summed and drawn, each of which makes a copy.
 _COPIES_OF_CURVES, _COPIES_OF_POLICIES = 6, 2
-
-
-class Prepared(NamedTuple):
-    variant: Variant  # with its teacher and its signature
-    experiment: Experiment | None  # None for a learner in plain Python
-    start: WarmStart | None = None
 
 
 def _prepared(variant: Variant, seeds: range, owner: object) -> Prepared:
