@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import jax
+from jax.typing import ArrayLike
 
 from swingy_jax.config.grids import load_study
+from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.sources import Source, content_of
 from swingy_jax.config.study import Study
 from swingy_jax.config.suites import Suite
@@ -24,6 +26,9 @@ from swingy_jax.studies.events import Callback
 from swingy_jax.studies.preparing import prepare
 from swingy_jax.training import pure
 
+if TYPE_CHECKING:
+    from chex import ArrayTree
+
 DEFAULT_PRESET, SWEEP_SEEDS = "tabular", 32
 Out = str | os.PathLike[str] | bool | None
 
@@ -39,7 +44,7 @@ def train(
     pictures: bool = True,
     callback: Callback | None = None,
     device: str | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> Run:
     """Train a preset, a TOML file or a dict of settings on seeds `seed` to `seed + seeds − 1`.
 
@@ -59,8 +64,8 @@ def train(
 def sweep(
     config: Source | None = None,
     *,
-    variants: Mapping[str, Mapping[str, Any]] | None = None,
-    grid: Mapping[str, Sequence[Any]] | None = None,
+    variants: Mapping[str, Mapping[str, object]] | None = None,
+    grid: Mapping[str, Sequence[object]] | None = None,
     suite: Suite | None = None,
     seeds: int | None = None,
     seed: int | None = None,
@@ -70,7 +75,7 @@ def sweep(
     pictures: bool = True,
     callback: Callback | None = None,
     device: str | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> Run:
     """As `train`, for each of the named `variants` at each point of the `grid`, on 32 seeds unless told otherwise.
 
@@ -82,7 +87,9 @@ def sweep(
     return _run(study, out, resume, progress, callback, device, pictures, sweep=True)
 
 
-def make_train(config: Source | None = None, **settings: Any) -> Callable[[Any], tuple[Any, dict[str, jax.Array]]]:
+def make_train(
+    config: Source | None = None, **settings: object
+) -> Callable[[ArrayLike], tuple[ArrayTree, dict[str, jax.Array]]]:
     """Training as a pure function of the seed, for your own `jit` and `vmap`. It takes the settings that `train` does.
 
     The function gives the learner's last state, and a dict of metrics with a row for each point of the curve. Its
@@ -96,14 +103,14 @@ def make_train(config: Source | None = None, **settings: Any) -> Callable[[Any],
         raise SwingyError("make_train takes one variant of a learner in JAX, with no init; use sj.sweep")
     pure.check_length(timetable := building.timetable_of(variant))
 
-    def train_seed(seed: Any) -> tuple[Any, dict[str, jax.Array]]:
+    def train_seed(seed: ArrayLike) -> tuple[ArrayTree, dict[str, jax.Array]]:
         return pure.train(experiment, timetable, seed)
 
     train_seed.learner = experiment.learner  # type: ignore[attr-defined]
     return train_seed
 
 
-def check_learner(learner: Any, **settings: Any) -> None:
+def check_learner(learner: object, **settings: object) -> None:
     """Raise a `SwingyError` if `learner` breaks the protocol, by tracing it and by training it for a moment.
 
     `settings` such as `env` say where. It must work with one game and with several, take only actions that exist, and
@@ -117,9 +124,7 @@ def check_learner(learner: Any, **settings: Any) -> None:
         pure.try_out(experiment, building.timetable_of(variant))
 
 
-def _study(
-    config: Source | None, settings: dict[str, Any], seeds: dict[str, Any], resumed: Out, count: int | None
-) -> Study:
+def _study(config: Source | None, settings: Written, seeds: Written, resumed: Out, count: int | None) -> Study:
     """`count` is a sweep's number of seeds, and None for `train`."""
     settings = {name: value for name, value in settings.items() if value is not None}
     folder = Folder(Path(resumed)) if resumed and resumed is not True else None

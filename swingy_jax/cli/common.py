@@ -21,7 +21,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 class _Whole(click.ParamType):
     name = "integer"
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> int:
         """Unlike click's own, this takes 1e6."""
         try:
             return whole_number("it", value, -(2**53), 2**53)
@@ -115,7 +115,7 @@ def _delete_damaged_entries(folder: Path) -> None:
     """JAX warns of one, and compiles again, but never writes over it."""
     show = warnings.showwarning
 
-    def delete_or_show(message: Any, *details: Any, **more: Any) -> None:
+    def delete_or_show(message: Warning | str, *details: Any, **more: Any) -> None:
         if not (damaged := re.match(r"Error reading persistent compilation cache entry for '([\w.-]+)'", str(message))):
             return show(message, *details, **more)
         for path in folder.glob(f"{damaged[1]}-*"):
@@ -149,5 +149,5 @@ def start_jax(plugins: tuple[Path, ...] = (), join: Callable[[], None] = lambda:
         _run_plugin(path)
 
 
-def print_json(value: Any) -> None:
+def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=1, allow_nan=False))

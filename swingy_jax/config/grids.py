@@ -11,6 +11,7 @@ from swingy_jax.config.labels import labels, numbered
 from swingy_jax.config.routing import is_off, routed
 from swingy_jax.config.settings import BUILT_IN, Settings, conflicts, resolve
 from swingy_jax.config.settings.fields import changed_settings, plain
+from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.settings.model import SCHEDULED
 from swingy_jax.config.settings.names import refuse_ambiguous, written_name
 from swingy_jax.config.sources import STRUCTURE, Source, content_of, preset_under, settings_table
@@ -21,11 +22,11 @@ from swingy_jax.core.errors import SwingyError, as_number, whole_number
 from swingy_jax.core.struct import Struct
 
 MAX_VARIANTS, MAX_RUNS, MAX_NAME = 4096, 10**6, 200
-Layers = list[dict[str, Any]]
+Layers = list[Written]
 """A variant's settings from the weakest to the strongest: the file's, its own, and its point of the grid."""
 
 
-def kept_teacher(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+def kept_teacher(settings: Written, folder: Path) -> Written:
     """`settings`, with a `follow` that names a copy in `folder` as the path of that copy."""
     follow = settings.get("follow")
     if (
@@ -37,14 +38,14 @@ def kept_teacher(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     return settings
 
 
-def _name(value: Any) -> str:
+def _name(value: object) -> str:
     name = str(value)
     if not name.strip() or len(name) > MAX_NAME or not name.isprintable():
         raise SwingyError(f"a name must be one line of 1 to {MAX_NAME} printable characters, not {name!r:.60}")
     return name
 
 
-def _grid(value: Any) -> dict[str, list[Any]]:
+def _grid(value: object) -> dict[str, list[Any]]:
     grid = settings_table(value, "a grid", ("preset",))
     for name, values in grid.items():
         if not (isinstance(values, list | tuple | range) or getattr(values, "shape", None)) or not len(values):
@@ -53,11 +54,11 @@ def _grid(value: Any) -> dict[str, list[Any]]:
     return grid
 
 
-def _top_layer(content: dict[str, Any]) -> dict[str, Any]:
+def _top_layer(content: Written) -> Written:
     return {name: value for name, value in content.items() if name == "preset" or name not in STRUCTURE}
 
 
-def _expand(content: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], Layers]]:
+def _expand(content: Written) -> Iterator[tuple[tuple[str, ...], Layers]]:
     """Each variant's coordinates and layers."""
     named = content.get("variants", {None: {}})
     if not isinstance(named, Mapping) or not named:
@@ -81,13 +82,13 @@ def _expand(content: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], Layers]]
                 yield (*coordinates, *map(_name, task_coordinates)), [top, of_variant, values | task]
 
 
-def _touched(layer: dict[str, Any]) -> set[str]:
+def _touched(layer: Written) -> set[str]:
     """A new budget replaces the old, in either unit."""
     return layer.keys() | ({"ticks", "games"} if layer.keys() & {"ticks", "games"} else set())
 
 
-def _written(layers: Layers) -> dict[str, Any]:
-    merged: dict[str, Any] = {}
+def _written(layers: Layers) -> Written:
+    merged: Written = {}
     for layer in layers:
         merged = {name: value for name, value in merged.items() if name not in _touched(layer)} | layer
     return merged
@@ -105,7 +106,7 @@ def _settings(layers: Layers, folder: Path | None, strict: bool) -> Settings:
     return settings
 
 
-def _variants(content: dict[str, Any], options: dict[str, Any], folder: Path | None, strict: bool) -> list[Variant]:
+def _variants(content: Written, options: Written, folder: Path | None, strict: bool) -> list[Variant]:
     variants: dict[str, Variant] = {}
     distinct: dict[str, tuple[str, str]] = {}
     for coordinates, layers in _expand(content):
@@ -144,7 +145,7 @@ def _lacked_by_all(name: str, variants: list[Variant]) -> str | None:
     return needs[0] if all(needs) else None
 
 
-def _refuse_idle(content: dict[str, Any], options: dict[str, Any], variants: list[Variant], strict: bool) -> None:
+def _refuse_idle(content: Written, options: Written, variants: list[Variant], strict: bool) -> None:
     """A setting that changes nothing is a mistake, and a study of it would compare equal things."""
     expanded = [layers for _, layers in _expand(content)]
     gridded = {name for layers in expanded for name in layers[-1]}
@@ -159,7 +160,7 @@ def _refuse_idle(content: dict[str, Any], options: dict[str, Any], variants: lis
             raise SwingyError(f"{name} has no effect here: it needs {needed}")
 
 
-def _refuse_idle_labels(content: dict[str, Any], variants: list[Variant]) -> None:
+def _refuse_idle_labels(content: Written, variants: list[Variant]) -> None:
     """A row that is labelled with a value of a grid must have used it."""
     for variant, (_, layers) in zip(variants, _expand(content), strict=True):
         for name in layers[-1]:
@@ -170,7 +171,7 @@ def _refuse_idle_labels(content: dict[str, Any], variants: list[Variant]) -> Non
                 )
 
 
-def _shared(content: dict[str, Any], options: dict[str, Any]) -> dict[str, object]:
+def _shared(content: Written, options: Written) -> dict[str, object]:
     """What is written for all the variants, as a file can hold it."""
     written = _written([_top_layer(content), options])
     shared = {name: plain(value) for name, value in written.items()}
@@ -185,7 +186,7 @@ def _shared(content: dict[str, Any], options: dict[str, Any]) -> dict[str, objec
 
 def load_study(
     source: Source,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, object] | None = None,
     seeds: range = range(1),
     strict: bool = True,
     check_effects: bool = True,

@@ -5,14 +5,14 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from swingy_jax.config.settings import canonical
+from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.settings.model import NESTED
 from swingy_jax.config.settings.names import check_name
 from swingy_jax.core.errors import SwingyError, as_number, unknown
 
-Source = str | os.PathLike[str] | Mapping[str, Any]
+Source = str | os.PathLike[str] | Mapping[str, object]
 """A preset's name, a TOML file, or what such a file would hold."""
 
 MAX_FILE_BYTES = 2**22
@@ -24,7 +24,7 @@ _LEAST_GAMES_EACH, _LEAST_TICKS_EACH = 64, 1000
 _WIDE, _MORE_IF_WIDE = 512, 20
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> Written:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_FILE_BYTES + 1)
@@ -44,11 +44,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise SwingyError(f"can't read {path}: {error.strerror}") from None
 
 
-def settings_table(value: Any, what: str, allowed: tuple[str, ...] = ()) -> dict[str, Any]:
+def settings_table(value: object, what: str, allowed: tuple[str, ...] = ()) -> Written:
     """A table of settings, under their canonical names. TOML reads `learner.x = 1` as a table inside it."""
     if not isinstance(value, Mapping):
         raise SwingyError(f"{what} must be a table of settings, not {value!r:.60}")
-    table: dict[str, Any] = {}
+    table: Written = {}
     waiting = [(canonical(key), entry) for key, entry in value.items()]
     while waiting:
         name, entry = waiting.pop(0)
@@ -64,7 +64,7 @@ def settings_table(value: Any, what: str, allowed: tuple[str, ...] = ()) -> dict
     return table
 
 
-def content_of(source: Source) -> dict[str, Any]:
+def content_of(source: Source) -> Written:
     if isinstance(source, Mapping):
         return {"name": "run"} | settings_table(source, "the settings", STRUCTURE)
     if not isinstance(source, str | os.PathLike):
@@ -77,7 +77,7 @@ def content_of(source: Source) -> dict[str, Any]:
     return {"name": path.stem} | settings_table(read_toml(path), str(path), STRUCTURE)
 
 
-def preset_under(name: Any, written: dict[str, Any]) -> dict[str, Any]:
+def preset_under(name: object, written: Written) -> Written:
     """A preset, without what the `written` settings replace or leave no place for."""
     key = canonical(name).replace("_", "-")
     if key not in PRESETS:

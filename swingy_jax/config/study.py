@@ -4,12 +4,13 @@ import dataclasses
 import functools
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tomli_w
 
 from swingy_jax.config.settings import Settings
 from swingy_jax.config.settings.fields import plain
+from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.settings.names import written_name
 from swingy_jax.core import plugins
 from swingy_jax.provenance.fingerprint import Fingerprint
@@ -48,7 +49,7 @@ class Variant:
     fingerprint: Fingerprint | None = dataclasses.field(default=None, compare=False)  # of the user's own things
 
     @functools.cached_property
-    def _plain(self) -> dict[str, Any]:
+    def _plain(self) -> Written:
         values = self.settings.in_effect()
         for name, value in values.items():
             if (
@@ -65,7 +66,7 @@ class Variant:
             values["follow"] = Path(follow).stem
         return values
 
-    def plain(self) -> dict[str, Any]:
+    def plain(self) -> Written:
         """The settings in effect, as TOML and JSON can hold them."""
         return dict(self._plain)
 

@@ -36,7 +36,7 @@ def as_number(value: Any) -> Any:
     return float(f"{value:.14g}") if isinstance(value, float) and not value.is_integer() else value
 
 
-def checked_number(name: str, value: Any, low: float, high: float, whole: bool = False) -> Any:
+def checked_number(name: str, value: object, low: float, high: float, whole: bool = False) -> Any:
     """`as_number(value)`, which must be from `low` to `high`."""
     number = as_number(value)
     if type(number) not in (int, float) or not low <= number <= high or (whole and number % 1):
@@ -45,7 +45,7 @@ def checked_number(name: str, value: Any, low: float, high: float, whole: bool =
     return int(number) if whole else float(number)
 
 
-def whole_number(name: str, value: Any, low: int, high: int) -> int:
+def whole_number(name: str, value: object, low: int, high: int) -> int:
     return checked_number(name, value, low, high, whole=True)
 
 

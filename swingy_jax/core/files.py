@@ -13,10 +13,10 @@ import uuid
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import platformdirs
+from numpy.typing import ArrayLike
 
 from swingy_jax.core.errors import SwingyError
 
@@ -68,7 +68,7 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
-def save_arrays(path: Path, arrays: Mapping[str, Any], compressed: bool = True) -> None:
+def save_arrays(path: Path, arrays: Mapping[str, ArrayLike], compressed: bool = True) -> None:
     """An .npz file. NumPy's own compression is five times slower, for files hardly smaller."""
     with zipfile.ZipFile(
         path, "w", zipfile.ZIP_DEFLATED if compressed else zipfile.ZIP_STORED, compresslevel=1
@@ -101,13 +101,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("SWINGY_CACHE") or platformdirs.user_cache_dir("swingy-jax"))
 
 
-def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
+def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe.
 
     It starts with a byte-order mark, without which Excel doesn't read UTF-8.
     """
 
-    def cell(value: Any) -> Any:
+    def cell(value: object) -> object:
         return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
 
     text = io.StringIO()

@@ -9,11 +9,12 @@ import contextlib
 import dataclasses
 import functools
 import re
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from swingy_jax.core.errors import SwingyError, as_number
 
-_registered: dict[str, Any] = {}
+_registered: dict[str, object] = {}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Unregistered:
 
     name: str
 
-    def __call__(self, *_: Any) -> NoReturn:
+    def __call__(self, *_: object) -> NoReturn:
         raise SwingyError(f"this run used {self.name!r}, which needs sj.register or --plugin")
 
 
@@ -38,24 +39,24 @@ class UnregisteredOptimizer(Unregistered):
     update = Unregistered.__call__
 
 
-def _argument(value: Any) -> str:
+def _argument(value: object) -> str:
     value = value if isinstance(value, str) else as_number(value)
     return name_of(value) if callable(value) else " ".join(repr(value).split())
 
 
-def changed_fields(thing: Any) -> dict[str, Any]:
+def changed_fields(thing: Any) -> dict[str, object]:
     """Those of a dataclass, such as a Flax module, that aren't its defaults."""
     fields = [field for field in dataclasses.fields(thing) if field.name not in ("parent", "name")]
     values = {field.name: (getattr(thing, field.name), field.default) for field in fields}
     return {name: value for name, (value, default) in values.items() if repr(value) != repr(default)}
 
 
-def with_arguments(name: str, positional: Any, keywords: dict[str, Any]) -> str:
+def with_arguments(name: str, positional: Iterable[object], keywords: dict[str, object]) -> str:
     arguments = [*map(_argument, positional), *(f"{key}={_argument(value)}" for key, value in keywords.items())]
     return f"{name}({', '.join(arguments)})" if arguments else name
 
 
-def name_of(thing: Any) -> str:
+def name_of(thing: object) -> str:
     """The name that it was registered by, or else its own, with the arguments of a `partial` or a Flax module."""
     if isinstance(thing, str):
         return thing
@@ -90,5 +91,5 @@ def find(name: str) -> Any:
     return alike[0] if len(alike) == 1 and not isinstance(alike[0], functools.partial) else None
 
 
-def registered() -> dict[str, Any]:
+def registered() -> dict[str, object]:
     return _registered

@@ -3,10 +3,10 @@
 import contextlib
 import dataclasses
 from collections.abc import Collection, Mapping
-from typing import Any
 
 from swingy_jax.config.grids import load_study
 from swingy_jax.config.settings.fields import changed_settings, is_at_default
+from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.sources import STRUCTURE, content_of
 from swingy_jax.config.study import Study, Variant
 from swingy_jax.core.errors import SwingyError
@@ -81,7 +81,7 @@ def grown(stored: Study, latest: Study, study: Study) -> Study:
     return dataclasses.replace(study, name=stored.name, variants=tuple(variants), shared=shared)
 
 
-def _if_it_continues(stored: Study, shared: Mapping[str, Any], given: Mapping[str, Any]) -> Study | None:
+def _if_it_continues(stored: Study, shared: Mapping[str, object], given: Mapping[str, object]) -> Study | None:
     with contextlib.suppress(SwingyError):
         study = load_study(shared, given, stored.seeds)
         partners(stored, study, _kept_defaults(stored, study))
@@ -89,7 +89,7 @@ def _if_it_continues(stored: Study, shared: Mapping[str, Any], given: Mapping[st
     return None
 
 
-def _shared_in_earlier_formats(folder: Folder, given: Mapping[str, Any]) -> dict[str, Any]:
+def _shared_in_earlier_formats(folder: Folder, given: Mapping[str, object]) -> Written:
     """They didn't say what was written for all the variants. It is the least that makes the stored ones again."""
     stored = folder.study()
     shared = {name: value for name, value in content_of(folder.config).items() if name not in STRUCTURE}
@@ -103,7 +103,7 @@ def _shared_in_earlier_formats(folder: Folder, given: Mapping[str, Any]) -> dict
     return shared
 
 
-def resumed(folder: Folder, given: Mapping[str, Any]) -> Study:
+def resumed(folder: Folder, given: Mapping[str, object]) -> Study:
     """The stored study, with the `given` settings. A grid or variants replace its own, and the rest may be left out."""
     given, latest = {name: value for name, value in given.items() if value is not None}, folder.latest()
     # A learner that is given again brings its own fields, which the stored ones must not silently replace.

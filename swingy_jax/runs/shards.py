@@ -4,9 +4,8 @@ import contextlib
 import dataclasses
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -54,7 +53,7 @@ class Shard:
 
 
 def by_shape(records: Sequence[Record]) -> list[Record]:
-    groups: dict[Any, list[Record]] = {}
+    groups: dict[Hashable, list[Record]] = {}
     for record in records:
         shape = tuple(sorted((name, value.shape, value.dtype.str) for name, value in record.items()))
         groups.setdefault(shape, []).append(record)

@@ -1,9 +1,11 @@
 """From a variant's settings to what training takes: an `Experiment` and a `Timetable`. Settings go no further."""
 
 import hashlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from jax import Array
 
 from swingy_jax.callback_learners.pool import PythonJob
 from swingy_jax.config.settings import Settings
@@ -125,14 +127,14 @@ def python_job(variant: Variant, seed: int) -> PythonJob:
     )
 
 
-def policy_of(variant: Variant, experiment: Experiment, arrays: dict[str, Any], origin: str) -> LearnedPolicy:
+def policy_of(variant: Variant, experiment: Experiment, arrays: dict[str, Array], origin: str) -> LearnedPolicy:
     """A policy that was trained through `sj.Env` is still one for this game, under that environment's rules."""
     settings, wrapped = variant.settings, type(variant.settings.env) is Env
     rules = settings.env.default_params.replace(**settings.env_settings) if wrapped else settings.rules
     return LearnedPolicy(arrays, experiment, rules.replace(max_trees=NO_CAP), settings.on_swingy or wrapped, origin)
 
 
-def digest_of(arrays: dict[str, Any]) -> bytes:
+def digest_of(arrays: Mapping[str, Array | np.ndarray]) -> bytes:
     return hashlib.sha256(b"".join(np.asarray(arrays[name]).tobytes() for name in sorted(arrays))).digest()
 
 

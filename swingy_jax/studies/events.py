@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,8 @@ from swingy_jax.training.episodes import COUNTS
 from swingy_jax.training.recorder import GAMES, TICKS
 from swingy_jax.training.records import Record, within
 
-Callback = Callable[[dict[str, Any]], Any]
+type Event = dict[str, str | float]
+type Callback = Callable[[Event], object]
 
 
 class Events:
@@ -45,13 +45,13 @@ class Events:
         full = curve[..., GAMES].sum(axis=-1) == math.ceil(timetable.games / timetable.curve_points)
         return min(int(np.cumprod(full).sum()), max(begun - 1, 0))
 
-    def _event(self, record: Record, point: int, last: bool) -> dict[str, Any]:
+    def _event(self, record: Record, point: int, last: bool) -> Event:
         """What was not measured, such as trees per death with no death, is left out."""
         (variant, timetable), curve = self.variants[int(record["variant"])], record["curve"]
         so_far = curve[: None if last else point + 1].sum(axis=(0, 1))
         tick, swingy = int(so_far[TICKS]), variant.settings.on_swingy
         spent = so_far[GAMES] if timetable.games else tick / timetable.round_ticks
-        event = {"variant": variant.name, "seed": int(record["seed"]), "tick": tick, "games": int(so_far[GAMES])}
+        event: Event = {"variant": variant.name, "seed": int(record["seed"]), "tick": tick, "games": int(so_far[GAMES])}
         event |= {"progress": float(spent / timetable.budget), "diverged": last and bool(record["diverged"])}
         _, games, deaths, _, trees = curve[point].T
         ratios = {"training_score": (trees.sum(), games.sum())}

@@ -4,7 +4,6 @@ import dataclasses
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
@@ -38,7 +37,7 @@ def looked_up(variant: Variant, training: bool) -> Variant:
     return dataclasses.replace(variant, settings=resolve(given))
 
 
-def kept_policy(source: Any) -> LearnedPolicy | None:
+def kept_policy(source: object) -> LearnedPolicy | None:
     """The copy of its teacher that a run keeps, if `source` is the path of one."""
     if not (isinstance(source, str) and (path := Path(source)).parent.name == "teachers" and path.is_file()):
         return None

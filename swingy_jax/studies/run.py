@@ -34,7 +34,7 @@ from swingy_jax.training.records import Record, within
 _USUAL_SNAPSHOTS = 20
 
 
-def is_optimal(source: Any) -> bool:
+def is_optimal(source: object) -> bool:
     return isinstance(source, str) and source.strip().lower() == OPTIMAL
 
 
@@ -57,7 +57,7 @@ class StoredRun:
         return self.study.seeds
 
     @functools.cached_property
-    def summary(self) -> list[dict[str, Any]]:
+    def summary(self) -> list[Mapping[str, object]]:
         """The rows of summary.csv."""
         return [row for name in self.variants for row in self.results(name).summary()]
 
@@ -280,7 +280,7 @@ def load_policy(
     source: RunSource,
     seed: int | None = None,
     variant: str | None = None,
-    rules: Rules | Mapping[str, Any] | None = None,
+    rules: Rules | Mapping[str, object] | None = None,
 ) -> Policy:
     """A run's greedy policy, or with "optimal" the best one under `rules`."""
     if is_optimal(source):

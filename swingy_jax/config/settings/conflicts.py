@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
+from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.settings.model import BUILT_IN, MAX_TREES_IN_PLAY, MONTE_CARLO, Settings
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.swingy.rules import MIN_SPACING
 from swingy_jax.training.timetable import MAX_BATCH
 
-_CONFLICTS: list[tuple[Callable[[Settings], Any], str]] = [
+_CONFLICTS: list[tuple[Callable[[Settings], object], str]] = [
     (lambda s: s.ticks and s.games, "give the budget as ticks or as games, not both"),
     (
         lambda s: s.in_python and (s.ticks or not s.on_swingy),
@@ -74,7 +74,7 @@ def check(settings: Settings) -> None:
             raise SwingyError(message)
 
 
-def check_as_written(settings: Settings, written: dict[str, Any]) -> None:
+def check_as_written(settings: Settings, written: Written) -> None:
     """Mistakes that are the user's only if the user wrote the setting, and a preset's or a run folder's never."""
     s = settings
     for start in ("epsilon", "alpha"):

@@ -1,9 +1,12 @@
 """When each setting has an effect. One that has none is refused, since a study of it would compare equal things."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from swingy_jax.envs.swingy.rules import LIMITS
+
+if TYPE_CHECKING:
+    from swingy_jax.config.settings.model import Settings
 
 OF_OUR_LEARNERS = """
 model encoding tilings network hidden activation layer_norm dueling initial_value target gamma n_step td_lambda
@@ -17,13 +20,13 @@ def _falls(decay: str) -> bool:
     return decay in ("linear", "exponential")
 
 
-def whole_optimiser(optimizer: Any) -> bool:
+def whole_optimiser(optimizer: object) -> bool:
     """Whether it has its own step size, and is not a function of ours."""
     return hasattr(optimizer, "update")
 
 
 # What is needed, whether the settings have it, and the settings that need it.
-_NEEDS: list[tuple[str, Callable[[Any], Any], str]] = [
+_NEEDS: list[tuple[str, Callable[[Settings], object], str]] = [
     ("a built-in learner; a field of your own is learner.NAME", lambda s: s.learner is None, OF_OUR_LEARNERS),
     ("a learner in JAX", lambda s: not s.in_python, OF_THE_LOOP),
     ("env = swingy", lambda s: s.on_swingy, " ".join(LIMITS) + " swing_first eval_max_trees"),
@@ -84,11 +87,11 @@ _NEEDS: list[tuple[str, Callable[[Any], Any], str]] = [
     ),
     ("a budget in ticks", lambda s: s.games is None, "evaluations"),
 ]
-_BY_SETTING: dict[str, list[tuple[str, Callable[[Any], Any]]]] = {}
+_BY_SETTING: dict[str, list[tuple[str, Callable[[Settings], object]]]] = {}
 for _need, _met, _names in _NEEDS:
     for _name in _names.split():
         _BY_SETTING.setdefault(_name, []).append((_need, _met))
 
 
-def need_of(settings: Any, name: str) -> str | None:
+def need_of(settings: Settings, name: str) -> str | None:
     return next((need for need, met in _BY_SETTING.get(name, ()) if not met(settings)), None)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
-from swingy_jax.config.settings.kinds import Number, Whole, explain
+from swingy_jax.config.settings.kinds import Number, Whole, Written, explain
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError, as_number, first_line, unknown
 from swingy_jax.core.struct import Struct
@@ -34,7 +34,7 @@ def plain(value: Any) -> Any:
     return _NONE if value is None else value if isinstance(value, str | int | float) else plugins.name_of(value)
 
 
-def settings_of(struct: Struct) -> dict[str, Any]:
+def settings_of(struct: Struct) -> Written:
     """Every field that is set, and those of the parts that it holds."""
     found = {}
     for name, field in _fields(struct).items():
@@ -84,11 +84,11 @@ def _as_tuples(value: Any) -> Any:
     return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
-def configured(learner: Any, given: dict[str, Any], prefix: str = "learner") -> Any:
+def configured(learner: Any, given: Written, prefix: str = "learner") -> Any:
     """A learner, or a part of one, or its class, with the `given` fields changed."""
     fields, changes = _fields(learner), dict[str, Any]()
     spelled = {name.lower(): name for name in fields}
-    inner: dict[str, dict[str, Any]] = {}
+    inner: dict[str, Written] = {}
     for key, value in given.items():
         written, _, rest = key.partition(".")
         if (name := written if written in fields else spelled.get(written.lower().replace("-", "_"))) is None:

@@ -9,15 +9,18 @@ from pydantic import BeforeValidator, Field, ValidationError, WrapValidator
 
 from swingy_jax.core.errors import as_number
 
+type Written = dict[str, Any]
+"""Settings by name, as a user or a file gave them. Only `resolve` checks their values."""
 
-def _number(value: Any) -> Any:
+
+def _number(value: object) -> object:
     """Numbers come as text from the command line, and as 1e6 from people. True is not one."""
     if isinstance(value, bool):
         raise ValueError("should be a number")
     return as_number(value)
 
 
-def _several(value: Any) -> Any:
+def _several(value: object) -> object:
     if isinstance(value, str):
         if re.search(r"\d,0\d|(?<![\d,])\d,\d{3}(?![\d,])", value):
             raise ValueError("is ambiguous: write a number without commas, and put a space between two numbers")
@@ -26,16 +29,16 @@ def _several(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
-def _or_schedule(value: Any, check: Callable[[Any], Any]) -> Any:
+def _or_schedule(value: object, check: Callable[[object], object]) -> object:
     return value if callable(value) else check(value)
 
 
-def _names(value: Any) -> Any:
+def _names(value: object) -> object:
     names = _several(value)
     return [str(name).lower().replace("-", "_") for name in names] if isinstance(names, list | tuple) else names
 
 
-def word(value: Any) -> Any:
+def word[Value](value: Value) -> str | Value:
     return re.sub(r"[\s_]+", "-", value.strip().lower()) if isinstance(value, str) else value
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from swingy_jax.config.settings.effects import need_of
-from swingy_jax.config.settings.kinds import Fraction, MetricNames, Real, Scheduled, Sizes, Whole, Wholes, Word
+from swingy_jax.config.settings.kinds import Fraction, MetricNames, Real, Scheduled, Sizes, Whole, Wholes, Word, Written
 from swingy_jax.envs.swingy.rules import LIMITS, Rules
 
 MAX_TICKS, MAX_GAMES, MAX_PARALLEL_GAMES = 10**15, 10**9, 2**20
@@ -54,7 +54,7 @@ class Settings(BaseModel):
     env: Any = _setting(
         "swingy", "The environment: swingy, cliff-walk, gymnasium:NAME, gymnax:NAME, another of ours, or your own."
     )
-    env_settings: dict[str, Any] = {}
+    env_settings: dict[str, object] = {}
     max_ticks: Whole | None = _setting(None, "A game in another environment is cut off at this length.", ge=1, le=10**9)
     gravities: Wholes = _setting(Rules.gravities, "Each game draws one of these, with equal chance.")
     jump_mean: Real = _rule("jump_mean", "The mean of a jump's Poisson speed.")
@@ -69,7 +69,7 @@ class Settings(BaseModel):
     parallel_games: Whole = _setting(1, "Games that one learner plays at once.", ge=1, le=MAX_PARALLEL_GAMES)
 
     learner: Any = _setting(None, "A learner of your own, whose fields are the settings learner.NAME.")
-    learner_settings: dict[str, Any] = {}
+    learner_settings: dict[str, object] = {}
     init: Any = _setting(None, "A run to start from: each seed begins with the values that it learned there.")
     shaping: Any = _setting(None, "A function of yours that gives the rewards to learn from. Scores stay true.")
 
@@ -196,7 +196,7 @@ class Settings(BaseModel):
         """As `idle`, for a setting that was written: it may have gone to the field of a user's learner."""
         return None if name in self.learner_settings else self.idle(name)
 
-    def in_effect(self) -> dict[str, Any]:
+    def in_effect(self) -> Written:
         """Under the names that users write, `learner.x` and `env.x` included."""
         values = {name: value for name, value in self if value is not None and not self.idle(name)}
         for prefix, field in NESTED.items():

@@ -28,7 +28,7 @@ _ELSEWHERE = {
 """What other libraries, and the course, call our settings."""
 
 
-def canonical(name: Any) -> str:
+def canonical(name: object) -> str:
     """A setting's name, however it is spelled. A field of the user's keeps its own letters."""
     head, dot, rest = str(name).strip().partition(".")
     return head.lower().replace("-", "_") + dot + rest
@@ -52,7 +52,7 @@ def _ours(setting: str, name: str) -> str | None:
     return catalog.canonical_name(name) if setting == "env" else None
 
 
-def refuse_ambiguous(setting: str, value: Any) -> None:
+def refuse_ambiguous(setting: str, value: object) -> None:
     if isinstance(value, str) and (ours := _ours(setting, value)):
         namesakes = [name for name in plugins.registered() if word(name) == ours]
         if namesakes:
@@ -60,13 +60,13 @@ def refuse_ambiguous(setting: str, value: Any) -> None:
             raise SwingyError(f"{setting} {value!r} is both built in and one of yours; write {choices}")
 
 
-def written_name(setting: str, value: Any) -> str:
+def written_name(setting: str, value: object) -> str:
     """What a file calls `value`."""
     name = plugins.name_of(value)
     return OWN + name if not isinstance(value, str) and _ours(setting, name) else name
 
 
-def meaning(setting: str, value: Any, strict: bool) -> Any:
+def meaning(setting: str, value: object, strict: bool) -> Any:
     """The name of one of ours, or else the user's own thing. Unless `strict`, that may be `Unregistered`."""
     value = OWN + value.name if isinstance(value, plugins.Unregistered) else value
     if setting == "follow" and isinstance(value, os.PathLike):

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from swingy_jax.callback_learners.one_seed import DEFAULT_MAX_TREES
 from swingy_jax.config.settings import conflicts
-from swingy_jax.config.settings.kinds import explain
+from swingy_jax.config.settings.kinds import Written, explain
 from swingy_jax.config.settings.model import BUILT_IN, MAX_TREES_IN_PLAY, NESTED, SCHEDULED, Settings
 from swingy_jax.config.settings.names import check_name, meaning
 from swingy_jax.core import plugins
@@ -26,14 +26,14 @@ def describe(name: str) -> str:
     return f"{field.description}{choices} Default: {default}."
 
 
-def _gathered(given: Mapping[str, Any], strict: bool) -> dict[str, Any]:
+def _gathered(given: Mapping[str, object], strict: bool) -> Written:
     """With names looked up, and `learner.x` and `env.x` in their dicts."""
-    values: dict[str, Any] = {field: {} for field in NESTED.values()}
+    values: Written = {field: {} for field in NESTED.values()}
     for name, value in given.items():
         check_name(name)
         prefix, _, rest = name.partition(".")
         named = isinstance(value, plugins.Unregistered) or (
-            isinstance(as_number(value), str) and (not strict or plugins.find(value))
+            isinstance(as_number(value), str) and (not strict or plugins.find(str(value)))
         )
         if rest:
             values[NESTED[prefix]][rest] = value
@@ -50,7 +50,7 @@ def _gathered(given: Mapping[str, Any], strict: bool) -> dict[str, Any]:
     return values
 
 
-def _users_learner(learner: Any, given: dict[str, Any]) -> dict[str, Any]:
+def _users_learner(learner: Any, given: Written) -> Written:
     """An `sj.Learner` gets its settings now, and all its fields become settings."""
     if learner is None or isinstance(learner, plugins.Unregistered) or hasattr(learner, "action_callback"):
         return {}
@@ -63,7 +63,7 @@ def _users_learner(learner: Any, given: dict[str, Any]) -> dict[str, Any]:
     return {"learner": learner, "learner_settings": fields.settings_of(learner)}
 
 
-def resolve(given: Mapping[str, Any], strict: bool = True) -> Settings:
+def resolve(given: Mapping[str, object], strict: bool = True) -> Settings:
     """Check settings and fill in the rest. Unless `strict`, things of the user's own stay mere names."""
     values = _gathered(given, strict)
     # A stored learner in JAX always has this setting, and one in plain Python never does.
@@ -110,7 +110,7 @@ _DEPENDENT = {
 }
 
 
-def _dependent_defaults(settings: Settings) -> dict[str, Any]:
+def _dependent_defaults(settings: Settings) -> Written:
     games = settings.games or (_PYTHON_GAMES if settings.in_python and not settings.ticks else None)
     ticks = None if games else settings.ticks or 10_000_000
     # A good policy's first game at gravity 4 would take all the ticks, and leave none for gravity 1.
@@ -125,7 +125,7 @@ def _dependent_defaults(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _evaluation_defaults(settings: Settings, training_ticks: int) -> dict[str, Any]:
+def _evaluation_defaults(settings: Settings, training_ticks: int) -> Written:
     """A million ticks are enough for the best policy to die 1,500 times at gravity 1. Slow learners get fewer."""
     if settings.in_python or settings.features == "pixels" or not settings.on_swingy:
         fewest_ticks = 100_000
