@@ -7,11 +7,11 @@ that no program inherits memory that has held another student's code.
 import os
 import pickle
 import sys
-import traceback
 from pathlib import Path
 
+from swingy_jax.core.errors import first_line
 from swingy_jax.course.marking.marker import Marker
-from swingy_jax.course.marking.marks import EMBEDDED_REPLAY, MARKS, RECORDING, Job
+from swingy_jax.course.marking.marks import CRASHED, EMBEDDED_REPLAY, MARKS, RECORDING, Job, Marks
 from swingy_jax.course.marking.runner import replayed
 from swingy_jax.course.programs.interpreter import import_libraries
 from swingy_jax.course.programs.supervising import CAN_FORK
@@ -34,8 +34,9 @@ def _mark(job: Job) -> str:
         (job.folder / MARKS).write_text(marks.to_text(), "utf-8")
     except OSError as error:
         return f"can't work in {job.folder.parent}: {error.strerror or error}"
-    except Exception:
-        return traceback.format_exc()
+    except Exception as error:  # one strange file must not stop a whole class
+        note = f"the grader itself failed on it, so check it by hand: {type(error).__name__}: {first_line(error)}"
+        (job.folder / MARKS).write_text(Marks(CRASHED, [note]).to_text(), "utf-8")
     return ""
 
 

@@ -1,6 +1,7 @@
 """A student's .py or .ipynb file as top-level statements. One that doesn't parse costs only itself."""
 
 import ast
+import bisect
 import codecs
 import dataclasses
 import functools
@@ -20,6 +21,8 @@ _WRAPPING_MAGIC = re.compile(r"\A(\s*)%%(?:time|timeit|capture|prun)\b.*")  # th
 _MAGIC_LINE = re.compile(r"^\s*[%!]\w", re.MULTILINE)
 _BARE_SHELL_LINE = re.compile(r"(?:pip3?|conda|cd|ls|cat|mkdir) ")  # IPython runs these without a %
 _NEW_STATEMENT = re.compile(r"(?!else\b|elif\b|except\b|finally\b)[^\s#)\]}]")
+_UNFINISHED = re.compile(r"never closed|unterminated triple|unexpected EOF")
+_MOST_MARGIN_LINES = 200  # inside one statement of a file that doesn't parse whole
 _MAIN_TESTS = ("__name__ == '__main__'", "'__main__' == __name__")
 
 
@@ -141,20 +144,28 @@ def _statements(nodes: list[ast.stmt], lines: list[str], filename: str) -> Itera
             yield Statement(filename, node.lineno, "".join(lines[node.lineno - 1 : node.end_lineno]), node)
 
 
+def _parse_one(lines: list[str], start: int, ends: list[int], filename: str) -> tuple[list[ast.stmt], int]:
+    """The statement at `start`, and where it ends. A line at the margin may still be inside a string or brackets."""
+    for end in ends[:-1]:
+        try:
+            return _parse(lines[start:end], start, filename), end
+        except SyntaxError as error:
+            if not (_UNFINISHED.search(error.msg) or lines[start].startswith("@")):
+                raise
+    return _parse(lines[start : ends[-1]], start, filename), ends[-1]
+
+
 def _piece_by_piece(lines: list[str], filename: str) -> Iterator[Statement]:
     ends = [row for row, line in enumerate(lines) if row and _NEW_STATEMENT.match(line)] + [len(lines)]
     start = 0
-    while later := [end for end in ends if end > start]:
-        for end in later:  # a line at the margin may still be inside a string or brackets
-            try:
-                yield from _statements(_parse(lines[start:end], start, filename), lines, filename)
-                break
-            except SyntaxError as error:
-                last_error = error
-        else:
+    while later := ends[bisect.bisect(ends, start) :][:_MOST_MARGIN_LINES]:
+        try:
+            nodes, end = _parse_one(lines, start, later, filename)
+            yield from _statements(nodes, lines, filename)
+        except SyntaxError as error:
             end = later[0]
             if not _BARE_SHELL_LINE.match(lines[start]):
-                yield Statement(filename, start + 1, "".join(lines[start:end]), last_error)
+                yield Statement(filename, start + 1, "".join(lines[start:end]), error)
         start = end
 
 
