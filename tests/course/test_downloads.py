@@ -119,7 +119,7 @@ def test_in_a_plain_folder_a_file_gets_the_helpers_and_data_that_it_names_but_no
         "bo": ["bo.py"],
         "cy": ["cy.pdf"],
     }
-    assert "bo.py, which was kept from it" in found["ada"].notes[0]
+    assert "bo.py, which may be another student's" in found["ada"].notes[0]
     assert set(skipped) == {"other.npy", "bo.pdf", "cy.pdf", "p3src"}
 
 

@@ -60,11 +60,12 @@ def write_all(home, student):
             unfinished,
         ],
         "helper/src/agent.py": [rule(margin=300)],
+        "helper/src/saved/.gitkeep": [""],
         "helper/src/margin.txt": ["18"],
         "helper/src/main.py": [
             "import os\nfrom agent import Learner\nfrom tqdm.notebook import tqdm",
             loop().replace("from Sw", "from p3src.Sw").replace("range(games)", "tqdm(range(games))"),
-            "margin = int(open('margin.txt').read())\nopen('margin.txt', 'w').write('99')\nos.mkdir('plots')",
+            "margin = int(open('margin.txt').read())\nopen('margin.txt', 'w').write('99')\nos.mkdir('saved/plots')",
             "run_games(Learner(margin))",
         ],
         "closure/a.py": [

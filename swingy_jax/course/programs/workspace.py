@@ -18,7 +18,8 @@ def _signature(path: Path) -> tuple[int, int, int]:
 class Workspace:
     def __init__(self, folder: Path, files: Mapping[str, Path]) -> None:
         self.folder, self.top = folder, folder / "files"
-        self._sources = {self.top / name: source for name, source in files.items()}
+        self._sources = {self.top / name: source for name, source in files.items() if not source.is_dir()}
+        self._empty_folders = [self.top / name for name, source in files.items() if source.is_dir()]
         self._folders = {self.top, *(parent for copy in self._sources for parent in copy.parents)}
         self._signatures: dict[Path, tuple[int, int, int]] = {}
 
@@ -37,7 +38,8 @@ class Workspace:
             self._delete_changes()
         except OSError:  # it isn't there yet, or the program locked a folder
             delete(self.folder)
-        self.top.mkdir(parents=True, exist_ok=True)
+        for folder in (self.top, *self._empty_folders):
+            folder.mkdir(parents=True, exist_ok=True)
         for copy, source in self._sources.items():
             if not copy.exists() and os.access(source, os.R_OK):
                 copy.parent.mkdir(parents=True, exist_ok=True)

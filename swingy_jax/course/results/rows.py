@@ -93,7 +93,7 @@ def result_of(student: Student, submission: Submission, marks: Marks, terms: Ter
         **_scores(marks, terms),
         **_verdict(marks, terms),
         "file": printable(marks.file),
-        "files": [printable(name) for name in submission.files],
+        "files": [printable(name) for name, path in submission.files.items() if not path.is_dir()],
         "class": printable(marks.class_name),
         "agents": marks.agents,
         "note": printable("; ".join(marks.notes))[:_LONGEST_NOTE],

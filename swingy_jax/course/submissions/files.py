@@ -51,10 +51,13 @@ class Reader:
         return kept
 
     def files_under(self, folder: Path) -> dict[str, Path]:
-        """By their paths from `folder`."""
+        """By their paths from `folder`. An empty folder counts as one, since a program may save into it."""
         files, waiting = {}, [folder]
         for parent in waiting:
-            for path in self.entries(parent):
+            paths = self.entries(parent)
+            if not paths and parent != folder:
+                files[parent.relative_to(folder).as_posix()] = parent
+            for path in paths:
                 if path.is_dir():
                     waiting.append(path)
                 else:

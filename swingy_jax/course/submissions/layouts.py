@@ -86,7 +86,7 @@ def _own_folder(students: list[Student], files: Mapping[str, Path], reader: Read
         elif code not in used:
             reader.skip(code.path, "too many programs" if code.is_about_the_game else "it never mentions the game")
     for name, path in files.items():
-        if not is_code(name) and not any(code.uses(name) for code in used):
+        if path.is_file() and not is_code(name) and not any(code.uses(name) for code in used):
             reader.skip(path, "not a .py or .ipynb file, and no program names it")
     names, is_damaged = [str(program.name) for program in programs], any(code.damage for code in codes)
     return Submission(students, files, names, libraries_of(used), late, notes, is_damaged)
@@ -95,7 +95,7 @@ def _own_folder(students: list[Student], files: Mapping[str, Path], reader: Read
 def _one_file(file: Path, folder: SharedFolder, may_take_learners: bool) -> Submission:
     files, withheld = folder.files_for(file, may_take_learners)
     codes = [Code(path, name) for name, path in files.items() if is_code(name)]
-    notes = [f"it imports {name}, which was kept from it as it may be another student's" for name in withheld]
+    notes = [f"it imports {name}, which may be another student's; if not, put both in a folder" for name in withheld]
     has_game = bool(withheld) or any(code.is_about_the_game for code in codes)
     if damage := folder.codes[file].damage:
         notes.append(damage)
@@ -214,7 +214,7 @@ def _plain(entries: list[Path], reader: Reader) -> Iterator[Submission]:
 
 
 def _is_canvas(entries: list[Path]) -> bool:
-    return 2 * sum(path.is_file() and bool(_canvas_name(path)) for path in entries) > len(entries)
+    return 2 * sum(path.is_file() and bool(_canvas_name(path)) for path in entries) >= len(entries) > 0
 
 
 def _find(folder: Path, reader: Reader, may_be_wrapped: bool) -> Iterator[Submission]:
