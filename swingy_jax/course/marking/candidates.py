@@ -10,7 +10,7 @@ from swingy_jax.course.programs.dependence import steps_that_could_touch
 from swingy_jax.course.programs.messages import AgentReport, Failure, Plan, Report, Takeover
 from swingy_jax.course.programs.statements import Program
 
-_MOST_RESTARTS = 5
+_MOST_RESTARTS, _TELLING_GAMES = 5, 50
 
 
 class Survey(NamedTuple):
@@ -82,6 +82,12 @@ def _plays_same_class(other: Candidate, unplayed: Candidate) -> bool:
 
 
 def without_repeats(candidates: list[Candidate]) -> dict[Candidate, Candidate]:
-    """For each, the first that is made and plays just as it does. Programs often repeat an experiment."""
+    """For each, the first of its class that plays just as it does. Programs often repeat an experiment."""
     firsts: dict[object, Candidate] = {}
-    return {one: firsts.setdefault((one.agent.label, _actions(one.agent)), one) for one in candidates}
+    originals = {}
+    for candidate in candidates:
+        agent = candidate.agent
+        # Over many games, equal actions show two agents to be alike however their settings were given.
+        name = agent.origin.name if len(agent.games) >= _TELLING_GAMES else agent.label
+        originals[candidate] = firsts.setdefault((name, _actions(agent)), candidate)
+    return originals

@@ -113,6 +113,8 @@ class Contestant:
         return plan
 
     def ignores_rewards(self) -> bool:
+        if self.candidate.agent.crash:  # perhaps before it had anything to learn from
+            return False
         return self._survey_actions(self.plan, negate_rewards=True) == self._reference
 
     def _crash_in(self, report: Report, seed: int) -> str:
