@@ -36,7 +36,11 @@ def grade(submissions: str, out: Path | None, as_json: bool, **values: Any) -> N
     student, or one file, as FILE or FILE:Class. Programs are confined to a scratch folder: on Linux by Landlock,
     and elsewhere by an audit hook, which stops accidents but not intent.
     """
-    board = sj.grade(submissions, out=out or True, progress=True, **given(values))
+    try:
+        board = sj.grade(submissions, out=out or True, progress=True, **given(values))
+    except KeyboardInterrupt:
+        click.echo("Stopped. To go on, give the same command with --resume.", err=True)
+        raise
     if as_json:
         print_json(board.to_json())
     else:

@@ -70,11 +70,11 @@ class _File:
 
 
 def _likeliest(report: Report) -> Origin:
-    """The student's before the staff's, then one that works before a blank, then one that the file plays."""
-    played = {agent.origin.name for agent in report.agents.values()}
+    """The student's before the staff's, then one that the file plays, then any but a blank."""
+    played = {agent.origin.name for agent in report.agents.values() if any(game.answered for game in agent.games)}
 
     def likelihood(origin: Origin) -> tuple[bool, ...]:
-        return not origin.is_staffs, not origin.is_trivial, origin.name in played, origin.name == _USUAL_NAME
+        return not origin.is_staffs, origin.name in played, not origin.is_trivial, origin.name == _USUAL_NAME
 
     return max(reversed(report.classes), key=likelihood)
 

@@ -143,17 +143,23 @@ class Interpreter:
             self._future_flags |= code.co_flags & __future__.annotations.compiler_flag
             exec(code, self.namespace)
         except BaseException as error:
-            was_left_out = isinstance(error, NameError) and error.name in self._names_not_run
-            is_clean_exit = isinstance(error, SystemExit) and not error.code and not self._crashed_agent(error)
-            if isinstance(error, stand_ins.NotRun) or was_left_out:
+            if agent := self._crashed_agent(error):
+                self._report_failure(error, agent)
+            elif self._is_for_lack_of_a_call(error):
                 self._names_not_run |= statement.names.binds
-            elif is_clean_exit and self._learner_classes():
+            elif isinstance(error, SystemExit) and not error.code and self._learner_classes():
                 goes_on = self.order.program.path.suffix.lower() == ".ipynb"
             else:
-                self._report_failure(error, self._crashed_agent(error))
+                self._report_failure(error, None)
         watched_game.end_unfinished_games()
         self.reporter.send("took", time.perf_counter() - began)
         return goes_on
+
+    def _is_for_lack_of_a_call(self, error: BaseException) -> bool:
+        """Whether it comes of a call such as `sj.train` that we didn't run."""
+        return isinstance(error, stand_ins.NotRun) or (
+            isinstance(error, NameError) and error.name in self._names_not_run
+        )
 
     def _crashed_agent(self, error: BaseException) -> Agent | None:
         """The agent that was playing, if the error came from a game or from one of its methods."""
@@ -174,7 +180,8 @@ class Interpreter:
         watched_game.forget_unfinished_game(agent)
         if agent.is_listed and agent.games_reported < self.order.games:
             when = f"seed {self.order.seed}, game {max(agent.games_begun - 1, 0)}"
-            self.reporter.send("crash", agent.key, _describe(error, when))
+            cause = ", as calls such as sj.train are not run" if self._is_for_lack_of_a_call(error) else ""
+            self.reporter.send("crash", agent.key, _describe(error, when) + cause)
             agent.games_reported = self.order.games  # so that none of its later games count
             if agent.key == self.order.plan.agent:
                 self.agents.finish()

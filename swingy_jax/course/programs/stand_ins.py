@@ -43,15 +43,18 @@ class _CourseModules:
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> Any:
         last_part = name.rpartition(".")[2]
-        if last_part not in COURSE_MODULES and not _COURSE_PACKAGE.fullmatch(name):
+        is_game = last_part.startswith("SwingyMonkey")  # students rename their copies, and don't always hand them in
+        if not (is_game or _COURSE_PACKAGE.fullmatch(name)):
             return None
         theirs = importlib.machinery.PathFinder.find_spec(name, path)
-        if last_part not in COURSE_MODULES:
+        if not is_game:
             return theirs or importlib.machinery.ModuleSpec(name, None, is_package=True)
         if theirs and theirs.origin:
             file = Path(theirs.origin)
             if not is_courses_game(file, file.read_text("utf-8", "replace")):
                 return theirs
+        elif theirs and any(Path(folder, "SwingyMonkey.py").exists() for folder in theirs.submodule_search_locations):
+            return theirs  # a folder of the game's name
         return importlib.util.spec_from_loader(name, self)  # type: ignore[arg-type]
 
     def create_module(self, spec: object) -> None:
