@@ -108,13 +108,17 @@ def _is_last_word(survey: Survey, step: int, wanted: str | None) -> bool:
     return not is_redefined and ((wanted or _USUAL_NAME) in names or not (wanted or has_other_work))
 
 
+def _agents_of(survey: Survey, name: str) -> list[AgentReport]:
+    return [agent for agent in survey.report.agents.values() if agent.origin.name == name]
+
+
 def _actions(agent: AgentReport) -> list[str]:
     return [game.actions for game in agent.games]
 
 
 def _how_it_plays_otherwise(file: _File, survey: Survey, name: str) -> str:
     """Empty if the program never plays the class, or plays it as our loop does."""
-    agents = [agent for agent in survey.report.agents.values() if agent.origin.name == name]
+    agents = _agents_of(survey, name)
     plain = [agent for agent in agents if agent.label == name]
     if not plain:
         return f"makes it as {agents[0].label}" if agents else ""
@@ -132,7 +136,7 @@ def _how_it_plays_otherwise(file: _File, survey: Survey, name: str) -> str:
 
 def _tell_of_failures(survey: Survey, name: str) -> None:
     statements = survey.program.statements
-    played_in = [agent.steps[-1] for agent in survey.report.agents.values() if agent.origin.name == name]
+    played_in = [agent.steps[-1] for agent in _agents_of(survey, name)]
     last_step = min(played_in, default=len(statements))
     if failures := [failure for failure in survey.report.failures if failure.step < last_step]:
         touching = steps_that_could_touch(statements, [last_step], name)
@@ -170,6 +174,8 @@ def load_learner(path: str | os.PathLike[str]) -> type:
         )
     if difference:
         print(f"{source.name} {difference}. These are our loop's scores; `{grading}` gives yours.", file=sys.stderr)
+    elif other_ways := [agent.label for agent in _agents_of(survey, name) if agent.label != name]:
+        print(f"Using {name} with its defaults. {source.name} also plays {other_ways[-1]}.", file=sys.stderr)
     others = [one.name for one in survey.report.classes if one.name != name and not (one.is_staffs or one.is_trivial)]
     if others and not named.class_name:
         print(f"Using {name}. For another class, give {as_typed}:{others[-1]}.", file=sys.stderr)

@@ -64,6 +64,12 @@ def label_of_call(cls: type, arguments: Mapping[str, object]) -> str:
     return f"{cls.__name__}({shown})" if shown else cls.__name__
 
 
+def _is_default(value: object, default: object) -> bool:
+    if isinstance(value, int | float) and isinstance(default, int | float):
+        return value == default
+    return _shown(value) == _shown(default) or repr(default) == "<factory>"  # a dataclass's default_factory
+
+
 def _changed_arguments(cls: type, frame: types.FrameType) -> dict[str, object]:
     changed: dict[str, Any] = {}
     for name, parameter in list(parameters_of(cls.__init__).items())[1:]:  # type: ignore[misc]
@@ -73,7 +79,7 @@ def _changed_arguments(cls: type, frame: types.FrameType) -> dict[str, object]:
         elif parameter.kind is parameter.VAR_POSITIONAL:
             if value:
                 changed[name] = value
-        elif _shown(value) != _shown(parameter.default) and repr(parameter.default) != "<factory>":
+        elif not _is_default(value, parameter.default):
             changed[name] = value
     return changed
 
