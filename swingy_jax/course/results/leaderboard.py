@@ -7,7 +7,7 @@ from pathlib import Path
 from swingy_jax.analysis.tables import PASS_MARK, plain
 from swingy_jax.course.marking.marks import OK, PASS_GAMES, ROUNDS, Terms
 from swingy_jax.course.marking.runner import STALL_SECONDS
-from swingy_jax.course.results.rows import HEADINGS, Result, Row, cells_of, printable
+from swingy_jax.course.results.rows import HEADINGS, Result, Row, cells_of, printable, remarks_of
 from swingy_jax.course.submissions.files import Skipped
 
 LANDLOCK, AUDIT_HOOK = "landlock", "audit hook"
@@ -86,7 +86,7 @@ class Leaderboard:
 
     def __str__(self) -> str:
         named = zip(self.shown_names(), self.results, strict=True)
-        notes = [f"{name}: {result['note']}" for name, result in named if result["note"]]
+        notes = [f"{name}: {remarks}" for name, result in named if (remarks := remarks_of(result))]
         skipped = [printable(f"Skipped {file}: {reason}") for file, reason in self.skipped[:_MOST_SKIPPED_SHOWN]]
         if more := len(self.skipped) - len(skipped):
             skipped.append(

@@ -11,7 +11,7 @@ from swingy_jax.analysis import tables
 from swingy_jax.core.files import command_line
 from swingy_jax.course.marking.marks import Marks, Terms
 from swingy_jax.course.results.leaderboard import Leaderboard
-from swingy_jax.course.results.rows import HEADINGS, Row, cells_of, printable, verdict_text
+from swingy_jax.course.results.rows import HEADINGS, Row, cells_of, printable, remarks_of, verdict_text
 
 _MOST_SEEDS_SHOWN, _MOST_GAMES_SHOWN = 60, 200
 
@@ -33,7 +33,7 @@ def _template(name: str) -> jinja2.Template:
 
 def leaderboard_page(board: Leaderboard) -> str:
     students = [
-        {"name": name, "link": quote(row.result["page"]), "note": row.result["note"], "late": row.result["late"]}
+        {"name": name, "link": quote(row.result["page"]), "note": remarks_of(row.result), "late": row.result["late"]}
         for name, row in zip(board.shown_names(), board.rows, strict=True)
     ]
     skipped = [["file", "why it was not read"], *([printable(cell) for cell in entry] for entry in board.skipped)]

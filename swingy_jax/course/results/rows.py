@@ -17,9 +17,12 @@ type Result = dict[str, Any]
 
 _ENDS = ("", "_low", "_high")
 _BY_GRAVITY = {gravity: f"mean_score_g{gravity}" for gravity in Rules.gravities}
-_LONGEST_NOTE = 2000
-HEADINGS = ("rank", "name", "class", "status", "verdict", "seeds that pass", "mean score")
-HEADINGS += (*(f"at gravity {gravity}" for gravity in _BY_GRAVITY), "max")  # type: ignore[assignment]
+_LONGEST_NOTE, _MOST_AGENTS_NAMED = 2000, 4
+HEADINGS = (
+    *("rank", "name", "class", "status", "verdict", "seeds that pass", "mean score"),
+    *(f"at gravity {gravity}" for gravity in _BY_GRAVITY),
+    "max",
+)
 
 
 class Row(NamedTuple):
@@ -105,6 +108,18 @@ def result_of(student: Student, submission: Submission, marks: Marks, terms: Ter
 def _estimate(result: Result, name: str) -> Estimate:
     value, low, high = (result[name + end] for end in _ENDS)
     return Estimate(value) if low is None else Estimate(value, low, math.inf if high is None else high)
+
+
+def remarks_of(result: Result) -> str:
+    """The note, after the choice among its agents."""
+    graded = [agent["name"] for agent in result["agents"] if agent["graded"]]
+    others = [agent["name"] for agent in result["agents"] if not agent["graded"]]
+    if not others:
+        return result["note"]
+    listed = ", ".join(others[:_MOST_AGENTS_NAMED])
+    if len(others) > _MOST_AGENTS_NAMED:
+        listed += f" and {len(others) - _MOST_AGENTS_NAMED} more"
+    return "; ".join(filter(None, [printable(f"{graded[0]} was chosen over {listed}"), result["note"]]))
 
 
 def verdict_text(result: Result) -> str:
