@@ -7,7 +7,7 @@ from scipy import stats
 
 from swingy_jax.analysis.statistics import Estimate
 
-FIRST_SEED = 1000
+FIRST_SEED = 5000
 """The studies' settings and claims were chosen on seeds below this."""
 
 
