@@ -19,6 +19,7 @@ from swingy_jax.envs.swingy.env import Env
 from swingy_jax.envs.swingy.rules import NO_CAP
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
 from swingy_jax.features import pixels
+from swingy_jax.features.encodings import Features
 from swingy_jax.policies.checking import check_batched
 from swingy_jax.policies.kinds import Policy, as_policy
 from swingy_jax.solver import solve
@@ -142,9 +143,9 @@ def signature_of(variant: Variant, experiment: Experiment) -> dict[str, list[flo
     """For each thing of the user's own that a stored policy depends on, numbers that change when it does."""
     settings, found = variant.settings, {}
     if not isinstance(settings.features, str):
-        found["features"] = feature_choice.signature(
-            experiment.features, feature_choice.sample(settings, experiment.env)
-        )  # type: ignore[arg-type]
+        assert isinstance(experiment.features, Features)
+        sample = feature_choice.sample(settings, experiment.env)
+        found["features"] = feature_choice.signature(experiment.features, sample)
     if not isinstance(settings.env, str) and hasattr(experiment.env, "signature"):
         found["env"] = experiment.env.signature
     if callable(settings.follow) and not isinstance(settings.follow, LearnedPolicy):
