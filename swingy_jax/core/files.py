@@ -23,6 +23,10 @@ from swingy_jax.core.errors import SwingyError
 _WAITS = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0)  # seconds
 
 
+class HeldOpen(SwingyError):
+    """A file could not be put in place, because another program has kept it open."""
+
+
 def patiently(change: Callable[[], object]) -> None:
     """Windows refuses to move or delete a file that another program has open, as a virus scanner briefly does."""
     for seconds in _WAITS:
@@ -52,9 +56,10 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         patiently(lambda: scratch.replace(path))
     except OSError as error:
-        held = os.name == "nt" and isinstance(error, PermissionError) and path.is_file()
-        advice = "; close it in any other program" if held else ""
-        raise SwingyError(f"can't write {path}: {error.strerror or error}{advice}") from None
+        message = f"can't write {path}: {error.strerror or error}"
+        if isinstance(error, PermissionError) and scratch.exists():  # so the folder can be written to
+            raise HeldOpen(f"{message}; close it in any other program") from None
+        raise SwingyError(message) from None
     finally:
         discard(scratch)
 

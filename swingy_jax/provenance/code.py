@@ -7,11 +7,10 @@ import functools
 import hashlib
 import linecache
 import warnings
-from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
-from swingy_jax.core.user_code import is_users
+from swingy_jax.core.user_code import blocks_of, is_users
 
 # They follow the layout of the source, or only say where it stands.
 _PADDING = ("NOP", "EXTENDED_ARG", "NOT_TAKEN")
@@ -26,12 +25,9 @@ def is_users_function(value: object) -> bool:
     return isinstance(value, FunctionType) and is_users(value.__code__.co_filename)
 
 
-def blocks_in(code: CodeType) -> Iterator[CodeType]:
-    """`code`, and the functions and classes that it defines."""
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType) and constant.co_name != "__annotate__":
-            yield from blocks_in(constant)
+def blocks_in(code: CodeType) -> list[CodeType]:
+    """`code`, and the functions and classes that it defines, without their annotations."""
+    return [block for block in blocks_of(code) if block.co_name != "__annotate__"]
 
 
 class Names(NamedTuple):
@@ -91,7 +87,7 @@ def _parsed(text: str) -> SourceFile:
             code = compile(tree, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     except SyntaxError:
         return SourceFile([], ast.Module([], []), [])
-    return SourceFile(text.split("\n"), tree, list(blocks_in(code)))
+    return SourceFile(text.split("\n"), tree, blocks_in(code))
 
 
 def source_file(name: str) -> SourceFile:

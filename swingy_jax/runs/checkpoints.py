@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from swingy_jax.core.files import discard
+from swingy_jax.core.files import HeldOpen, discard
 from swingy_jax.runs.folder import Folder
 from swingy_jax.runs.shards import Key, Shard, by_shape
 from swingy_jax.training.recorder import TICKS
@@ -69,13 +69,20 @@ class Checkpoints:
             return
         if stopping or time.monotonic() >= self.due:
             began = time.monotonic()
-            self.flush()
-            old, self.replaced = self.replaced, self.folder.write_shards("unfinished", unfinished())
-            for path in old:
-                discard(path)  # process 0 clears them all at the end
+            try:
+                self._save(self.folder, unfinished())
+            except HeldOpen:  # the last checkpoint still stands, and the next may do better
+                if stopping:
+                    raise
             self.due = time.monotonic() + max(SECONDS_BETWEEN, (time.monotonic() - began) / _MOST_TIME_SHARE)
         elif self.held_bytes > _MOST_HELD_BYTES:
             self.flush()
+
+    def _save(self, folder: Folder, unfinished: list[Record]) -> None:
+        self.flush()
+        older, self.replaced = self.replaced, folder.write_shards("unfinished", unfinished)
+        for path in older:
+            discard(path)  # process 0 clears them all at the end
 
     def flush(self) -> None:
         if self.folder:

@@ -70,6 +70,20 @@ def test_a_file_that_stays_open_is_named_and_kept(monkeypatch):
     assert [path.read_text() for path in Path().iterdir()] == ["old"]
 
 
+def test_a_checkpoint_that_is_held_open_does_not_end_training(monkeypatch):
+    replace = Path.replace
+
+    def refusing_checkpoints(path, target):
+        if target.name.startswith("unfinished"):
+            raise PermissionError(13, "Access is denied")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", refusing_checkpoints)
+    monkeypatch.setattr(files, "_WAITS", ())
+    monkeypatch.setattr("swingy_jax.runs.checkpoints.SECONDS_BETWEEN", 0)
+    assert sj.train(ticks=50_000, out="run", pictures=False).summary[0]["ticks"] == 50_000
+
+
 def test_windows_says_that_it_cannot_share_a_study(monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
     with pytest.raises(sj.SwingyError, match="on Windows"):
