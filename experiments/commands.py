@@ -1,86 +1,76 @@
-"""Whole commands: python experiments/commands.py
+"""Every command, at a usual size and at ten times that: python experiments/commands.py
 
-Each is timed with an empty cache and again with a full one. Then pairs that differ in one thing are compared.
+The usual size is timed with an empty cache of compiled programs, and again with a full one.
 """
 
 import os
-import statistics
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
 
-PAPER = Path(__file__).resolve().with_name("paper-tabular.toml")
-COMMANDS = [
-    ["--help"],
-    ["train"],
-    ["train", "quick"],
-    ["train", "first-100", "--seeds", "1000"],
-    ["train", "dqn", "--ticks", "1e6"],
-    ["sweep", PAPER],
-    ["report", "runs/paper-tabular-1"],
-    ["eval", "runs/tabular-1"],
-    ["eval", "runs/tabular-1", "--exact"],
-    ["solve"],
-    ["map", "runs/tabular-1"],
-    ["replay", "runs/tabular-1", "--out", "game.gif"],
-]
-SWINGY = [sys.executable, "-m", "swingy_jax"]
-TWO_SEEDS = [*SWINGY, "train", "--seeds", "2"]
-IN_PYTHON = "import swingy_jax as sj; sj.train('tabular', {})"
-PAIRS = {
-    "one core, against all": (["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), *TWO_SEEDS], TWO_SEEDS),
-    "checkpoints and evaluations on the way, against neither": (
-        [sys.executable, "-c", IN_PYTHON.format("out=True, pictures=False")],
-        [sys.executable, "-c", IN_PYTHON.format("evaluations=0")],
-    ),
-    "ten times the ticks": ([*SWINGY, "train"], [*SWINGY, "train", "tabular", "--ticks", "1.25e8"]),
-    "ten times the seeds": ([*SWINGY, "sweep", PAPER, "--seeds", "1280"], [*SWINGY, "sweep", PAPER]),
+STUB = """
+class Learner:
+    def action_callback(self, state):
+        return state["monkey"]["bot"] + state["monkey"]["vel"] < state["tree"]["bot"] + 18
+
+    def reward_callback(self, reward):
+        pass
+"""
+SEARCH = 'preset = "first-100"\nmax_trees = 100\n[search]\nalpha = {low = 0.01, high = 1, log = true}\n'
+# Each has {size} where the usual number goes, and {run} where each call needs a name of its own.
+COMMANDS = {
+    "train tabular --ticks {size} --out table-{run}": 10_000_000,
+    "train first-100 --seeds {size} --out first-{run}": 32,
+    "sweep first-100 --grid alpha=0.1,0.2,0.3 --max-trees 100 --seeds {size} --out sweep-{run}": 32,
+    "sweep --learner stub.py --seeds {size} --out python-{run}": 8,
+    "tune search.toml --trials {size} --out tuned-{run}": 16,
+    "report sweep-{run} --out report-{run}": 1,
+    "eval table-0 --games {size}": 2048,
+    "eval table-0 --exact": None,
+    "solve": None,
+    "map table-0 --out map-{run}.png": None,
+    "review table-0 --games {size}": 16,
+    "replay optimal --gravity 4 --ticks {size} --out game-{run}.html": 100,
+    "replay optimal --gravity 4 --ticks {size} --out game-{run}.gif": 100,
+    "grade class-of-{size} --out grades-{run}": 3,
 }
 
 
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float  # at the peak
-    first_progress: float = 0  # seconds until the progress bar has counted some ticks
-
-    def __str__(self):
-        progress = f", progress at {self.first_progress:.1f} s" if self.first_progress else ""
-        return f"{self.seconds:.2f} s{progress}, {self.megabytes:.0f} MB"
-
-
-def run(command, folder, cache):
-    began, first_progress = time.monotonic(), 0
+def cost(command, folder):
+    began = time.monotonic()
     process = subprocess.Popen(
-        command,
+        [sys.executable, "-m", "swingy_jax", *command.split()],
         cwd=folder,
-        env=os.environ | {"SWINGY_CACHE": cache},
+        env=os.environ | {"SWINGY_CACHE": str(folder / "cache")},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
     )
-    while text := process.stderr.read1():
-        if not first_progress and b" ticks" in text:
-            first_progress = time.monotonic() - began
+    complaints = process.stderr.read().decode()
     _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"{command} failed"
-    return Cost(time.monotonic() - began, usage.ru_maxrss / 1000, first_progress)
+    assert status == 0, complaints
+    return f"{time.monotonic() - began:.1f} s, {usage.ru_maxrss / 1000:.0f} MB"
 
 
-def medians(pair, folder, cache):
-    """Of three turns each, of which only the first can compile."""
-    turns = [[run(command, folder, cache) for command in pair] for _ in range(3)]
-    return [Cost(*map(statistics.median, zip(*costs, strict=True))) for costs in zip(*turns, strict=True)]
+def lay_out(folder):
+    (folder / "stub.py").write_text(STUB)
+    (folder / "search.toml").write_text(SEARCH)
+    for students in (3, 30):
+        (folder / f"class-of-{students}").mkdir()
+        for number in range(students):
+            (folder / f"class-of-{students}" / f"student{number}.py").write_text(STUB.replace("18", str(number)))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        for arguments in COMMANDS:
-            with tempfile.TemporaryDirectory() as cache:
-                cold, warm = (run([*SWINGY, *arguments], folder, cache) for _ in range(2))
-            print("swingy", *arguments, f" |  cold: {cold}  |  warm: {warm}", flush=True)
-        for name, pair in PAIRS.items():
-            with tempfile.TemporaryDirectory() as cache:
-                first, second = medians(pair, folder, cache)
-            print(f"{name}  |  {first}  |  {second}  |  ratio {first.seconds / second.seconds:.2f}", flush=True)
+    with tempfile.TemporaryDirectory() as name:
+        lay_out(folder := Path(name))
+        for command, size in COMMANDS.items():
+            shutil.rmtree(folder / "cache" / "compiled", ignore_errors=True)
+            sizes = {"cold": size, "warm": size} | ({"ten times": 10 * size} if size else {})
+            costs = [
+                f"{label}: {cost(command.format(size=count, run=run), folder)}"
+                for run, (label, count) in enumerate(sizes.items())
+            ]
+            print(command.format(size=size, run=0), *costs, sep="  |  ", flush=True)

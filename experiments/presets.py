@@ -12,7 +12,7 @@ import swingy_jax as sj
 PRESETS, SEEDS = ("quick", "tabular", "linear", "dqn", "best", "pixels"), range(100, 105)
 
 
-def scores(preset, seed):
+def trees_per_death(preset, seed):
     policy = sj.train(preset, seed=seed, evaluations=0, eval_games=1, eval_max_trees=1).policy()
     if policy.history == 1:
         return [result["trees_per_death"] for result in sj.evaluate(policy, exact=True).results]
@@ -22,7 +22,7 @@ def scores(preset, seed):
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PRESETS:
-        each = np.array([scores(name, seed) for seed in SEEDS])
+        each = np.array([trees_per_death(name, seed) for seed in SEEDS])
         for gravity, scores in zip((1, 4), each.T, strict=True):
             print(
                 f"{name}, gravity {gravity}: median {np.median(scores):,.2f} of {scores.round(2).tolist()}", flush=True

@@ -144,10 +144,9 @@ def test_training_is_logged_for_tensorboard():
     assert events.read_bytes().count(b"greedy_trees_per_death_g1") == 5
 
 
-def test_optunas_choice_is_confirmed_on_fresh_seeds(capsys):
-    search = example("tune")["search"]
-    assert len({trial.value for trial in search.trials}) > 20
-    assert re.search(r"\ntuned +64 ", capsys.readouterr().out)
+def test_the_tuning_example_has_a_winner_for_each_learner():
+    assert list(example("tune")["tuned"].best) == ["Q-learning", "SARSA"]
+    assert Path("sensitivity.png").exists()
 
 
 @pytest.mark.parametrize(
