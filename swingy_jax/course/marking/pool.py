@@ -4,7 +4,7 @@ import concurrent.futures
 import contextlib
 import pickle
 import queue
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 
 import psutil
 
@@ -18,7 +18,7 @@ _WORKER = "swingy_jax.course.marking.worker"
 _WAIT_SECONDS = 0.5  # on Windows, Ctrl-C doesn't end a wait
 
 
-def mark_all(jobs: Sequence[Job], scratch: Scratch) -> Iterator[Job | None]:
+def mark_all(jobs: Sequence[Job], scratch: Scratch) -> Generator[Job | None]:
     """Each job once its files are in its folder, and None now and then."""
     workers = [scratch.start(_WORKER, clean_environment(scratch.path)) for _ in range(min(core_count(), len(jobs)))]
     idle = queue.SimpleQueue[psutil.Popen]()

@@ -65,8 +65,11 @@ def _draw_replay(folder: Path) -> str:
 def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # libraries print when they are imported
-    while sys.stdin.buffer.peek(1):
-        job: Job = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            job: Job = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         if CAN_FORK:
             import_libraries(job.submission.libraries)
             if any(name.lower().endswith(".ipynb") for name in job.submission.programs):

@@ -7,7 +7,7 @@ import inspect
 import os
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from swingy_jax.course.programs.authorship import Authorship
 from swingy_jax.course.programs.births import Births, ByIdentity
@@ -34,7 +34,7 @@ class Agent:
     habits: set[str] = dataclasses.field(default_factory=set)
 
 
-def _values_held_by(callback: Any) -> Iterator[object]:
+def _values_held_by(callback: object) -> Iterator[object]:
     if isinstance(callback, functools.partial):
         yield from (getattr(callback.func, "__self__", None), *callback.args, *callback.keywords.values())
     elif inspect.isfunction(callback):

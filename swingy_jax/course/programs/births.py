@@ -24,8 +24,8 @@ _LONGEST_ARGUMENT = 40
 class _Generators(NamedTuple):
     """The states of NumPy's and Python's shared generators."""
 
-    numpy: Any
-    python: Any
+    numpy: dict[str, Any]
+    python: tuple[object, ...]
 
     @classmethod
     def now(cls) -> _Generators:
@@ -71,7 +71,7 @@ def _is_default(value: object, default: object) -> bool:
 
 
 def _changed_arguments(cls: type, frame: types.FrameType) -> dict[str, object]:
-    changed: dict[str, Any] = {}
+    changed: dict[str, object] = {}
     for name, parameter in list(parameters_of(cls.__init__).items())[1:]:  # type: ignore[misc]
         value = frame.f_locals.get(name, parameter.default)
         if parameter.kind is parameter.VAR_KEYWORD and isinstance(value, dict):

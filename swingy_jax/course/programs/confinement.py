@@ -57,14 +57,14 @@ def program_environment() -> dict[str, str]:
 @functools.cache
 def readable_paths() -> list[str]:
     """Python, its packages and the system's libraries. Not the folders around them, which may hold anything."""
-    folders = [sysconfig.get_path("stdlib"), *_package_folders(), *_PACKAGES]
+    folders = [Path(sysconfig.get_path("stdlib")), *_package_folders(), *_PACKAGES]
     for prefix in {sys.prefix, sys.base_prefix}:
         folders += [Path(prefix, part) for part in ("bin", "lib", "lib64", "share", "DLLs", "Library", "pyvenv.cfg")]
     if sys.platform == "win32":
-        folders.append(os.environ["SYSTEMROOT"])
+        folders.append(Path(os.environ["SYSTEMROOT"]))
     else:
-        folders += _SYSTEM_FILES.split()
-    return sorted({_normal(folder) for folder in folders if Path(folder).exists()})
+        folders += map(Path, _SYSTEM_FILES.split())
+    return sorted({_normal(folder) for folder in folders if folder.exists()})
 
 
 def _normal(path: str | bytes | os.PathLike[str]) -> str:
@@ -81,10 +81,11 @@ class _Guard:
     def _refuse(self, what: str, *path: str) -> NoReturn:
         raise PermissionError(errno.EACCES, f"a submission may not {what}", *path)
 
-    def _check(self, path: Any, writing: bool) -> None:
+    def _check(self, path: int | str | bytes | os.PathLike[str] | None, writing: bool) -> None:
         if isinstance(path, int):  # a file that is open already
             return
-        if not _normal(path or ".").startswith(self.writable if writing else self.readable):
+        path = path or "."
+        if not _normal(path).startswith(self.writable if writing else self.readable):
             self._refuse(f"{'write' if writing else 'read'} outside its folder", os.fsdecode(path))
 
     def __call__(self, event: str, arguments: tuple[Any, ...]) -> None:

@@ -10,7 +10,7 @@ import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from swingy_jax.course.programs.statements import Program
 
@@ -135,7 +135,7 @@ class Reporter:
     def __init__(self, descriptor: int) -> None:
         self._file, self._process, self._last_sent = os.fdopen(descriptor, "wb"), os.getpid(), 0.0
 
-    def send(self, *event: Any) -> None:
+    def send(self, *event: object) -> None:
         if os.getpid() == self._process:  # and not one that the program forked
             self._file.write(json.dumps(event).encode() + b"\n")
             self._file.flush()

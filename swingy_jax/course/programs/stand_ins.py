@@ -4,7 +4,6 @@ import builtins
 import concurrent.futures
 import contextlib
 import importlib
-import importlib.machinery
 import importlib.util
 import multiprocessing
 import os
@@ -14,6 +13,7 @@ import shlex
 import sys
 import types
 from collections.abc import Callable, Iterable, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -41,14 +41,14 @@ def is_courses_game(path: Path, text: str) -> bool:
 class _CourseModules:
     """A finder and loader for the course's game, in whichever package it is looked for."""
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> Any:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         last_part = name.rpartition(".")[2]
         is_game = last_part.startswith("SwingyMonkey")  # students rename their copies, and don't always hand them in
         if not (is_game or _COURSE_PACKAGE.fullmatch(name)):
             return None
-        theirs = importlib.machinery.PathFinder.find_spec(name, path)
+        theirs = PathFinder.find_spec(name, path)
         if not is_game:
-            return theirs or importlib.machinery.ModuleSpec(name, None, is_package=True)
+            return theirs or ModuleSpec(name, None, is_package=True)
         if theirs and theirs.origin:
             file = Path(theirs.origin)
             if not is_courses_game(file, file.read_text("utf-8", "replace")):

@@ -37,9 +37,8 @@ class SwingyMonkey:
         self.sound, self.text, self.tick_length = sound, text, tick_length
         self.action_fn, self.reward_fn = action_callback, reward_callback
         self._game: CallbackGame | None = None
-        self._agent: Agent | None = (
-            None  # known from the first tick, since a program may make games that it never plays
-        )
+        # This is known from the first tick, since a program may make games that it never plays.
+        self._agent: Agent | None = None
         self._number, self._actions, self._habits = -1, bytearray(), set[str]()
         self._has_begun = self._is_hurried = self._answered = False
         if (pygame := sys.modules.get("pygame")) and not pygame.display.get_init():
@@ -148,8 +147,8 @@ def end_unfinished_games() -> None:
         game._leave()
 
 
-def forget_unfinished_game(agent: Agent) -> bool:
-    return SwingyMonkey._unfinished.pop(agent.key, None) is not None
+def forget_unfinished_game(agent: Agent) -> None:
+    SwingyMonkey._unfinished.pop(agent.key, None)
 
 
 def play(learner: Any, games: int) -> None:

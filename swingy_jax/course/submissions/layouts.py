@@ -52,7 +52,7 @@ def _is_zip(path: Path) -> bool:
 
 def _with_zips_unpacked(files: Mapping[str, Path], reader: Reader, notes: list[str]) -> dict[str, Path]:
     """Loose files keep their names if a zip has the same ones."""
-    unpacked = {}
+    unpacked: dict[str, Path] = {}
     for name, path in files.items():
         if _is_zip(path):
             try:
