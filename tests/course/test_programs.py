@@ -29,6 +29,7 @@ class Learner:
 """
 SAME_AS_PLAIN = ("plain", "arguments", "loop", "second", "magics", "helper", "closure", "pasted", "filled", "py2")
 SAME_AS_PLAIN += ("later", "pool", "endless", "stuck", "unplayed", "patched")
+SAME_AS_PLAIN += ("saves",)
 
 
 def write_all(home, student):
@@ -92,6 +93,14 @@ def write_all(home, student):
         "endless/a.py": [rule(), loop(), "run_games(Learner(), 10**9)"],
         "stuck/a.ipynb": ["import os\nos._exit(3)", rule()],
         "unplayed/a.py": [rule(margin=300), rule("Better"), loop(), "run_games(Learner())"],
+        "saves/a.py": [
+            rule(margin=300),
+            loop(),
+            "import numpy as np, pathlib\nfor margin in 300, 18:",
+            f"    np.save({str(home / 'absent' / 'margin')!r}, margin)",
+            "    pathlib.Path('plots/log.txt').write_text('')",
+            f"    run_games(Learner(int(np.load({str(home / 'absent' / 'margin.npy')!r}))))",
+        ],
         "explorer/a.py": [EXPLORER],
         "explorer later/a.ipynb": [
             "import numpy as np, time\nnoise = np.random.rand(5)\ntime.sleep(0.1)",

@@ -24,7 +24,7 @@ from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.frozen import Frozen
 from swingy_jax.core.signatures import parameters_of
 from swingy_jax.core.user_code import UserCodeError, is_users
-from swingy_jax.course.programs import stand_ins, watched_game
+from swingy_jax.course.programs import saving, stand_ins, watched_game
 from swingy_jax.course.programs.agents import Agent, Agents
 from swingy_jax.course.programs.births import label_of_call
 from swingy_jax.course.programs.confinement import confine
@@ -66,6 +66,7 @@ class Interpreter:
         self._frozen: dict[type, str] = {}
         watched_game.report_games_to(self.agents)
         stand_ins.install(self.namespace)
+        saving.keep_stray_files_in(order.folder)
         self._watch_classes()
 
     def _become_main(self) -> dict[str, Any]:
