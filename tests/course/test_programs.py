@@ -101,6 +101,8 @@ def write_all(home, student):
             "    pathlib.Path('plots/log.txt').write_text('')",
             f"    run_games(Learner(int(np.load({str(home / 'absent' / 'margin.npy')!r}))))",
         ],
+        "cut off/a.py": [rule(), loop(), "for margin in 300, 18: run_games(Learner(margin)); plot()"],
+        "unmade/a.py": [rule().replace("margin=18", "margin")],
         "explorer/a.py": [EXPLORER],
         "explorer later/a.ipynb": [
             "import numpy as np, time\nnoise = np.random.rand(5)\ntime.sleep(0.1)",
@@ -175,6 +177,8 @@ def test_the_staffs_code_is_never_graded(results):
         ("filled", "RandomJumper and GravityLearner counted as the staff's"),
         ("broken", "SyntaxError: invalid syntax (a.py, line 6: return"),
         ("misread", "No such file or directory: 'lost.txt' (a.py, line 2"),
+        ("cut off", "later agents in it were missed: NameError"),
+        ("unmade", "--overrides"),
         ("heir", "depends on the games of earlier agents"),
     ],
 )

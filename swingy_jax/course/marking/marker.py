@@ -147,6 +147,7 @@ class Marker:
         marks.agent = next(str(entry["name"]) for entry in marks.agents if entry["graded"])
         marks.in_our_loop = candidate.agent.in_our_loop
         marks.notes += notes.about_failures(notes.touching_failures(candidate, self.surveys, terms.games))
+        marks.notes += notes.about_its_statement(candidate, terms.games)
         for other in candidates:
             is_abstract = other.agent.in_our_loop and not other.agent.games
             if other is not candidate and other.agent.crash and not is_abstract:
@@ -160,6 +161,8 @@ class Marker:
         if len(crashes) == len(self.played):
             marks.status = TIMED_OUT if self.played[0].stalled else CRASHED
             marks.notes.insert(0, crashes[0])
+            if marks.in_our_loop and "__init__() missing" in crashes[0]:
+                marks.notes.insert(1, "the program never makes one, so its arguments must come from --overrides")
             return
         if crashes:
             marks.notes.insert(0, f"it crashed in {len(crashes)} of {terms.seeds} seeds, which fail: {crashes[0]}")

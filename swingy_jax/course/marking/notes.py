@@ -51,6 +51,14 @@ def touching_failures(candidate: Candidate, surveys: list[Survey], games: int) -
     return list(dict.fromkeys(texts))
 
 
+def about_its_statement(candidate: Candidate, games: int) -> Iterator[str]:
+    """A failure that came too late to touch the agent may still have kept a better one from playing."""
+    agent = candidate.agent
+    for step, text, _ in candidate.survey.report.failures:
+        if step == agent.steps[-1] and not agent.crash and len(agent.games) >= games:
+            yield f"its statement failed after its games, so any later agents in it were missed: {text}"
+
+
 def about_failures(texts: list[str]) -> Iterator[str]:
     for text in texts[:_MOST_FAILURES]:
         yield f"a statement failed: {text}"
