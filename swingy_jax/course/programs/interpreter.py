@@ -65,7 +65,7 @@ class Interpreter:
         self._names_not_run: set[str] = set()
         self._frozen: dict[type, str] = {}
         watched_game.report_games_to(self.agents)
-        stand_ins.install(self.namespace)
+        stand_ins.install(self.namespace, "\n".join(order.program.cells.values()))
         saving.keep_stray_files_in(order.folder)
         self._watch_classes()
 

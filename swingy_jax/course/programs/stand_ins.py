@@ -5,6 +5,7 @@ import concurrent.futures
 import contextlib
 import importlib
 import importlib.util
+import itertools
 import multiprocessing
 import os
 import re
@@ -25,6 +26,7 @@ from swingy_jax.course.programs.watched_game import SwingyMonkey
 
 COURSE_MODULES = ("SwingyMonkey", "SwingyMonkeyNoAnimation")
 _COURSE_PACKAGE = re.compile(r"(?:p\d|hw\d)?_?src")
+_PACKAGE_OF_THE_GAME = re.compile(r"(?:from|import) +(\w[\w.]*)\.SwingyMonkey")
 _COURSES_IMPORTS = {"sys": "sys", "math": "math", "npr": "numpy.random", "pg": "pygame"}  # which `import *` passes on
 _HEAVY = ("train", "sweep", "tune", "evaluate", "record", "replay", "review", "report", "policy_map", "solve", "play")
 
@@ -41,10 +43,16 @@ def is_courses_game(path: Path, text: str) -> bool:
 class _CourseModules:
     """A finder and loader for the course's game, in whichever package it is looked for."""
 
+    def __init__(self, source: str) -> None:
+        # The packages around the game are seldom handed in.
+        self._packages: set[str] = set()
+        for package in _PACKAGE_OF_THE_GAME.findall(source):
+            self._packages.update(itertools.accumulate(package.split("."), "{}.{}".format))
+
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         last_part = name.rpartition(".")[2]
         is_game = last_part.startswith("SwingyMonkey")  # students rename their copies, and don't always hand them in
-        if not (is_game or _COURSE_PACKAGE.fullmatch(name)):
+        if not (is_game or name in self._packages or _COURSE_PACKAGE.fullmatch(name)):
             return None
         theirs = PathFinder.find_spec(name, path)
         if not is_game:
@@ -143,9 +151,9 @@ def _not_run(*arguments: object, **keywords: object) -> NoReturn:
     raise NotRun
 
 
-def install(namespace: dict[str, Any]) -> None:
+def install(namespace: dict[str, Any], source: str) -> None:
     """For good, so only in a process of our own."""
-    sys.meta_path.insert(0, _CourseModules())
+    sys.meta_path.insert(0, _CourseModules(source))
     _keep_to_one_process()
     sys.modules["tqdm.notebook"] = bars = types.ModuleType("tqdm.notebook")  # the real one needs Jupyter's widgets
     vars(bars).update(tqdm=tqdm.tqdm, tqdm_notebook=tqdm.tqdm, trange=tqdm.trange, tnrange=tqdm.trange)
