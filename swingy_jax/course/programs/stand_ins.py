@@ -16,7 +16,7 @@ import types
 from collections.abc import Callable, Iterable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import tqdm
 
@@ -121,6 +121,13 @@ class _Shell:
         return eval(code, caller.f_globals, caller.f_locals)
 
 
+class _Ready(NamedTuple):
+    result: object
+
+    def get(self, timeout: float | None = None) -> object:
+        return self.result
+
+
 class _SerialPool(contextlib.AbstractContextManager):
     """`multiprocessing.Pool` in this process, where its games can be seen."""
 
@@ -133,6 +140,14 @@ class _SerialPool(contextlib.AbstractContextManager):
 
     def starmap(self, function: Callable[..., object], items: Iterable[Any], chunksize: int = 1) -> list[object]:
         return [function(*item) for item in items]
+
+    def apply(self, function: Callable[..., object], args: Iterable[object] = (), kwds: Any = None) -> object:
+        return function(*args, **(kwds or {}))
+
+    def __getattr__(self, name: str) -> Callable[..., _Ready]:
+        """`apply_async`, `map_async` and `starmap_async`."""
+        method = object.__getattribute__(self, name.removesuffix("_async"))
+        return lambda *arguments, **keywords: _Ready(method(*arguments, **keywords))
 
     def __exit__(self, *error: object) -> None:
         pass
