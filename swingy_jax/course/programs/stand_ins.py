@@ -18,6 +18,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
 import tqdm
 
 import swingy_jax
@@ -28,6 +29,9 @@ COURSE_MODULES = ("SwingyMonkey", "SwingyMonkeyNoAnimation")
 _COURSE_PACKAGE = re.compile(r"(?:p\d|hw\d)?_?src")
 _PACKAGE_OF_THE_GAME = re.compile(r"(?:from|import) +(\w[\w.]*)\.SwingyMonkey")
 _COURSES_IMPORTS = {"sys": "sys", "math": "math", "npr": "numpy.random", "pg": "pygame"}  # which `import *` passes on
+# Many students still have a NumPy with these names.
+_OLD_NUMPY = {"int": int, "float": float, "float_": np.float64, "NaN": np.nan, "product": np.prod}
+_OLD_NUMPY |= {"Inf": np.inf, "infty": np.inf, "Infinity": np.inf, "NINF": -np.inf}
 _HEAVY = ("train", "sweep", "tune", "evaluate", "record", "replay", "review", "report", "policy_map", "solve", "play")
 
 
@@ -170,6 +174,7 @@ def install(namespace: dict[str, Any], source: str) -> None:
     """For good, so only in a process of our own."""
     sys.meta_path.insert(0, _CourseModules(source))
     _keep_to_one_process()
+    vars(np).update(_OLD_NUMPY)
     sys.modules["tqdm.notebook"] = bars = types.ModuleType("tqdm.notebook")  # the real one needs Jupyter's widgets
     vars(bars).update(tqdm=tqdm.tqdm, tqdm_notebook=tqdm.tqdm, trange=tqdm.trange, tnrange=tqdm.trange)
     vars(tqdm)["notebook"] = bars
