@@ -30,7 +30,7 @@ class Plan(NamedTuple):
     agent: str | None = None  # the key of the one agent that is wanted
     last_step: int | None = None
     skipped: frozenset[int] = frozenset()
-    hurry_others: bool = False  # their monkeys never jump, so their games are soon over
+    hurry_others: bool = False  # their monkeys start low and never jump, so their games are soon over
     takeover: Takeover | None = None
 
 

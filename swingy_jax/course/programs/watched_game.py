@@ -11,6 +11,7 @@ from swingy_jax.envs.swingy.rules import SCREEN_HEIGHT, SCREEN_WIDTH, TREE_SPEED
 
 READS_GRAVITY, SETS_GRAVITY, LEAVES_GAMES = "reads gravity", "sets gravity", "leaves games"
 _SWING, _JUMP = b"01"
+_HURRIED_HEIGHT = 5  # from which a monkey falls in three or four ticks, enough for a learner to tell the gravity
 
 
 class SwingyMonkey:
@@ -64,6 +65,8 @@ class SwingyMonkey:
             left._leave()
         self._deal(agent.games_begun)
         self._is_hurried = self._agents.begin_game(agent)
+        if self._is_hurried:
+            self._dealt().game = self._dealt().game._replace(bot=_HURRIED_HEIGHT)
         self._unfinished[agent.key] = self
         for habit in self._habits:
             self._agents.note_habit(agent, habit)
