@@ -1,9 +1,11 @@
 """What is left out on later seeds, seen by watching the runs that a marker makes."""
 
+import types
 from pathlib import Path
 
 import pytest
 
+from swingy_jax.course.marking import runner
 from swingy_jax.course.marking.marker import Marker
 from swingy_jax.course.marking.marks import Job, Terms
 from swingy_jax.course.marking.runner import Runner
@@ -50,16 +52,35 @@ def test_a_slow_statement_is_paid_for_once_unless_the_agent_needs_it(student, mo
     assert [{1, 3, 8} & set(runs[seed].seconds) for seed in (0, 1)] == [{3}, {3}]
 
 
+def test_statements_that_hang_dont_use_up_the_students_time(student, monkeypatch):
+    job = job_for(student.write("a.py", *["while True: pass"] * 6, student.rule()))
+    clock, supervise = [0.0], supervising.supervise
+
+    def hang_at_once(order, folder, limits):
+        if hanging := set(range(6)) - order.plan.skipped:
+            clock[0] += limits.stall
+            return Report(step=min(hanging), stopped="stood still", stalled=True)
+        assert clock[0] < limits.deadline
+        return supervise(start(order), folder, supervising.Limits(60))
+
+    start = supervising.start
+    monkeypatch.setattr(supervising, "start", lambda order: order)
+    monkeypatch.setattr(supervising, "supervise", hang_at_once)
+    monkeypatch.setattr(runner, "time", types.SimpleNamespace(monotonic=lambda: clock[0]))
+    marks, _ = Marker(job._replace(terms=job.terms._replace(seeds=1, timeout=200))).mark()
+    assert marks.status == "ok"
+
+
 def test_a_full_disk_is_our_error_but_a_program_cant_just_say_so(student, monkeypatch):
-    runner = Runner(job_for(student.write("a.py", student.rule())))
-    program = runner.read("a.py")
+    running = Runner(job_for(student.write("a.py", student.rule())))
+    program = running.read("a.py")
     monkeypatch.setattr(supervising, "start", lambda order: None)
     monkeypatch.setattr(supervising, "supervise", lambda *_: Report(failures=[Failure(0, "No space", True)]))
-    assert runner.run(program, 0, Plan()).failures
+    assert running.run(program, 0, Plan()).failures
 
     def refuse(*_):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(Path, "write_bytes", refuse)
     with pytest.raises(OSError, match="No space"):
-        runner.run(program, 0, Plan())
+        running.run(program, 0, Plan())

@@ -10,7 +10,7 @@ from swingy_jax.course.programs.dependence import steps_that_could_touch
 from swingy_jax.course.programs.messages import AgentReport, Failure, Plan, Report, Takeover
 from swingy_jax.course.programs.statements import Program
 
-_MOST_RESTARTS, _TELLING_GAMES = 5, 50
+_MOST_RESTARTS, _TELLING_GAMES = 12, 50
 
 
 class Survey(NamedTuple):
@@ -51,6 +51,8 @@ def survey(runner: Runner, program: Program) -> Iterator[Survey]:
             earlier_stops.append(Failure(report.step, f"{report.stopped}{place}"))
             if report.playing and len(report.agents[report.playing].games) < runner.job.terms.games:
                 report.agents[report.playing].crash = report.stopped
+        if report.stalled and not report.playing:
+            runner.refund_stall()
         report.failures += earlier_stops
         yield Survey(program, plan, report)
         if not report.stopped or report.step in plan.skipped:

@@ -40,6 +40,11 @@ class Runner:
     def share_of_time_used(self) -> float:
         return (time.monotonic() - self._began) / self.job.terms.timeout
 
+    def refund_stall(self) -> None:
+        """The wait for another problem's statement is not taken from the student's time."""
+        self._began += self._limits.stall
+        self._limits = self._limits._replace(deadline=self._began + self.job.terms.timeout)
+
     def read(self, name: str) -> Program:
         self._workspace.refresh()
         return read_program(self._workspace.top / name)
