@@ -11,6 +11,7 @@ from swingy_jax.course.marking.marks import Job, Terms
 from swingy_jax.course.marking.runner import Runner
 from swingy_jax.course.programs import supervising
 from swingy_jax.course.programs.messages import Failure, Plan, Report
+from swingy_jax.course.results.rows import result_of
 from swingy_jax.course.submissions.layouts import read_one_file
 from swingy_jax.course.submissions.overrides import Override
 
@@ -69,6 +70,21 @@ def test_statements_that_hang_dont_use_up_the_students_time(student, monkeypatch
     monkeypatch.setattr(runner, "time", types.SimpleNamespace(monotonic=lambda: clock[0]))
     marks, _ = Marker(job._replace(terms=job.terms._replace(seeds=1, timeout=200))).mark()
     assert marks.status == "ok"
+
+
+@pytest.mark.parametrize(("seeds_in_time", "passed"), [(0, False), (1, True)])
+def test_a_student_who_has_passed_enough_seeds_when_time_runs_out_passes(student, monkeypatch, seeds_in_time, passed):
+    job, run = job_for(student.write("a.py", student.rule()))._replace(pass_mark=2), Runner.run
+
+    def run_out(self, program, seed, plan):
+        if seed == seeds_in_time:
+            raise supervising.OutOfTime
+        return run(self, program, seed, plan)
+
+    monkeypatch.setattr(Runner, "run", run_out)
+    marks, _ = Marker(job).mark()
+    result = result_of(job.submission.students[0], job.submission, marks, Terms(seeds=2))
+    assert (result["status"], result["passed"], result["mean_score"]) == ("timed out", passed, None)
 
 
 def test_a_full_disk_is_our_error_but_a_program_cant_just_say_so(student, monkeypatch):

@@ -36,7 +36,9 @@ class Marker:
         except OutOfTime:
             terms = self.job.terms
             self.marks.status = TIMED_OUT
-            self.marks.notes.insert(0, f"took over {terms.timeout:g} s, for {len(self.played)} of {terms.seeds} seeds")
+            self.marks.passes_in_time = passes = self._passes()
+            played = f"{len(self.played)} of {terms.seeds} seeds, of which {passes} passed"
+            self.marks.notes.insert(0, f"took over {terms.timeout:g} s, for {played}")
         crashes = [seed.scores.crash for seed in self.played]
         self.marks.notes += notes.about_the_files(self.job, self.surveys, crashes)
         noted = " ".join(self.marks.notes)
@@ -46,6 +48,9 @@ class Marker:
         self.marks.seeds = [seed.scores for seed in self.played]
         best_games = [seed.best for seed in self.played[: self.job.terms.seeds] if seed.best]
         return self.marks, max(best_games, key=lambda game: game.score, default=None)
+
+    def _passes(self) -> int:
+        return sum(one.scores.passes(self.job.pass_mark) for one in self.played)
 
     def _mark(self) -> None:
         job = self.job
@@ -174,7 +179,6 @@ class Marker:
 
     def _settle_verdict(self, contestant: Contestant) -> None:
         for number in range(1, ROUNDS):
-            passes = sum(one.scores.passes(self.job.pass_mark) for one in self.played)
-            if passes not in self.job.close_calls.get(len(self.played), ()):
+            if self._passes() not in self.job.close_calls.get(len(self.played), ()):
                 return
             self.played += [contestant.play(seed) for seed in self.job.terms.seeds_of_round(number)]

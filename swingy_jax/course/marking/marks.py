@@ -78,6 +78,7 @@ class Marks:
     agents: list[dict[str, object]] = dataclasses.field(default_factory=list)
     other_failures: list[str] = dataclasses.field(default_factory=list)
     seeds: list[SeedScores] = dataclasses.field(default_factory=list)  # everyone's, then any for a close verdict
+    passes_in_time: int = 0  # if it timed out, the seeds that it had passed by then
     fingerprint: str = ""  # of what was marked
 
     def to_text(self) -> str:

@@ -72,7 +72,9 @@ def _verdict(marks: Marks, terms: Terms) -> Result:
     can_pass = terms.max_trees > PASS_MARK
     if not (can_pass and marks.seeds):
         figures = {"seeds_passed": None} | _with_ends("pass_share", Estimate(math.nan))
-        verdict = {"passed": False if can_pass else None, "too_close": False}
+        # The best learners play the longest games, so running out of time doesn't undo a pass.
+        passed = marks.passes_in_time / terms.seeds >= terms.pass_share
+        verdict = {"passed": passed if can_pass else None, "too_close": False}
         return figures | verdict | {"verdict_seeds": None, "verdict_seeds_passed": None}
     passes = [seed.passes(PASS_MARK) for seed in marks.seeds]
     shared_passes = sum(passes[: terms.seeds])
