@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from swingy_jax.analysis.tables import PASS_MARK
 from swingy_jax.core.errors import SwingyError, checked_number, whole_number
-from swingy_jax.core.files import write_bytes, write_text
+from swingy_jax.core.files import HeldOpen, write_bytes, write_text
 from swingy_jax.core.waiting import progress_bar, showing_progress
 from swingy_jax.course.marking.marks import EMBEDDED_REPLAY, MARKS, RECORDING, Job, Marks, Terms
 from swingy_jax.course.marking.pool import mark_all
@@ -122,9 +122,10 @@ class _Grading:
         with contextlib.suppress(OSError):  # the janitor will try again
             delete(job.folder)
 
-    def _write_tables(self) -> None:
+    def _write_tables_so_far(self) -> None:
         if self.board.path and self.board.rows:
-            results_folder.write_tables(self.board, self.choices.title, self.choices.points)
+            with contextlib.suppress(HeldOpen):  # the teacher is looking at one
+                results_folder.write_tables(self.board, self.choices.title, self.choices.points)
 
     def run(self, scratch: Scratch) -> None:
         waiting, written = [job for job in self.jobs if not self._take_stored(job)], time.monotonic()
@@ -137,13 +138,18 @@ class _Grading:
                     if job:
                         self._take_new(job)
                     if job and time.monotonic() - written > _SECONDS_BETWEEN_TABLES:
-                        self._write_tables()
+                        self._write_tables_so_far()
                         written = time.monotonic()
                     bar.update(1 if job else 0)
-            finally:
-                self._write_tables()
+            except BaseException:
+                self._write_tables_so_far()
+                raise
         if self.board.path:
-            results_folder.write_scores(self.board)
+            try:
+                results_folder.write_scores(self.board)
+                results_folder.write_tables(self.board, self.choices.title, self.choices.points)
+            except HeldOpen as error:
+                raise HeldOpen(f"{error}. The marks are saved, and --resume will write the tables") from None
 
 
 def grade(

@@ -157,6 +157,28 @@ def test_a_program_that_hangs_times_out_and_grading_in_memory_writes_nothing(stu
     assert list(Path().iterdir()) == [Path("ada.py")]
 
 
+def test_a_table_that_is_held_open_stops_nobodys_marking_and_resume_writes_it(student, monkeypatch):
+    for name in ("ada", "bob"):
+        student.write(f"in/{name}.pdf", "%PDF")
+    student.write("in/cy.py", "")
+    replace = Path.replace
+
+    def refuse_the_gradebook(path, target):
+        if target.name == "gradebook.csv":
+            raise PermissionError(13, "Access is denied")
+        return replace(path, target)
+
+    with monkeypatch.context() as excel:
+        excel.setattr(Path, "replace", refuse_the_gradebook)
+        excel.setattr("swingy_jax.core.files._WAITS", ())
+        excel.setattr("swingy_jax.course.grading._SECONDS_BETWEEN_TABLES", -1)
+        with pytest.raises(sj.SwingyError, match=r"gradebook.csv.*--resume"):
+            sj.grade("in", out="out")
+    assert len(list(Path("out/marks").iterdir())) == 3
+    sj.grade("in", out="out", resume=True)
+    assert [row["Student"] for row in rows_of(Path("out/gradebook.csv"))[1:]] == ["ada", "bob", "cy"]
+
+
 def test_bad_requests_are_refused(student):
     with pytest.raises(sj.SwingyError, match=r"no \.py or \.ipynb"):
         sj.grade(".")

@@ -88,7 +88,8 @@ def write_all(home, student):
         "pool/a.py": [
             rule(margin=300),
             loop(),
-            "from multiprocessing import Pool\nwith Pool(2) as pool: pool.map(abs, [1]), pool.apply_async(run_games, [Learner(18)]).get()",
+            "from multiprocessing import Pool\nwith Pool(2) as pool:",
+            "    pool.map(abs, [1]), pool.apply_async(run_games, [Learner(18)]).get()",
         ],
         "endless/a.py": [rule(), loop(), "run_games(Learner(), 10**9)"],
         "stuck/a.ipynb": ["import os\nos._exit(3)", rule()],

@@ -76,10 +76,10 @@ def test_statements_that_hang_dont_use_up_the_students_time(student, monkeypatch
 def test_a_student_who_has_passed_enough_seeds_when_time_runs_out_passes(student, monkeypatch, seeds_in_time, passed):
     job, run = job_for(student.write("a.py", student.rule()))._replace(pass_mark=2), Runner.run
 
-    def run_out(self, program, seed, plan):
+    def run_out(self, program, seed, *more):
         if seed == seeds_in_time:
             raise supervising.OutOfTime
-        return run(self, program, seed, plan)
+        return run(self, program, seed, *more)
 
     monkeypatch.setattr(Runner, "run", run_out)
     marks, _ = Marker(job).mark()
