@@ -5,26 +5,29 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from swingy_jax.analysis import aggregates
+from swingy_jax.analysis.entries import Entry
 from swingy_jax.analysis.statistics import Estimate
 from swingy_jax.analysis.tasks import Scoreboard
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.plots.drawing import COLOURS, Plot, short, style
+from swingy_jax.plots.drawing import COLOURS, PANEL_HEIGHT, PANEL_WIDTH, Plot, UsersAxes, panels, short, style
+from swingy_jax.plots.looks import looks_of
 
 _THRESHOLDS = 120
 _LONGEST_NAME = 26
 
 
 def _colours(board: Scoreboard) -> dict[str, str]:
-    """In the study's order, as other figures have them."""
-    shown = [learner for learner in board.results if learner in board.leaders]
-    return dict(zip(shown, COLOURS, strict=False))
+    """The leaders' colours in the study's other figures, unless those need dashes to tell two of them apart."""
+    entries = [Entry(learner, on_tasks[0]) for learner, on_tasks in board.results.items()]
+    colours = {entry.name: look["color"] for entry, look in looks_of(entries).items() if entry.name in board.leaders}
+    return colours if len(set(colours.values())) == len(colours) else dict(zip(colours, COLOURS, strict=False))
 
 
-def _percent(share: float, _: int) -> str:
-    return f"{100 * share:.3g}%"
+def _percent_labels() -> FuncFormatter:
+    return FuncFormatter(lambda share, _: f"{100 * share:.3g}%")
 
 
 def _draw_intervals(axes: Axes, board: Scoreboard, estimates: Mapping[str, Estimate]) -> None:
@@ -38,7 +41,7 @@ def _draw_intervals(axes: Axes, board: Scoreboard, estimates: Mapping[str, Estim
     axes.set_yticks(range(len(board.leaders)), [short(learner, _LONGEST_NAME) for learner in board.leaders])
     axes.set_ylim(len(board.leaders) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
-    axes.xaxis.set_major_formatter(_percent)
+    axes.xaxis.set_major_formatter(_percent_labels())
     axes.grid(axis="x")
 
 
@@ -76,12 +79,12 @@ def _draw_profiles(axes: Axes, board: Scoreboard) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
     for learner, colour in _colours(board).items():
         above, lower, upper = aggregates.performance_profile(board.scores[learner], thresholds)
-        axes.plot(thresholds, above, color=colour, linewidth=1.3, label=short(learner, _LONGEST_NAME))
+        axes.plot(thresholds, above, color=colour, linewidth=1.3, label=f" {short(learner, _LONGEST_NAME)}")
         axes.fill_between(thresholds, lower, upper, color=colour, alpha=0.2, linewidth=0)
     axes.set(xlim=thresholds[[0, -1]], ylim=(0, 1.02), title="Performance profile")
     axes.set(xlabel="share of the optimum", ylabel="runs above that share")
-    axes.xaxis.set_major_formatter(_percent)
-    axes.yaxis.set_major_formatter(_percent)
+    axes.xaxis.set_major_formatter(_percent_labels())
+    axes.yaxis.set_major_formatter(_percent_labels())
     axes.grid()
 
 
@@ -93,24 +96,20 @@ _PANELS: dict[str, Callable[[Axes, Scoreboard], None]] = {
 TASK_PLOTS = ("tasks", *_PANELS)
 
 
-def plot_tasks(board: Scoreboard, name: str = "tasks", ax: Axes | None = None) -> Figure:
+def plot_tasks(board: Scoreboard, name: str = "tasks", ax: UsersAxes = None) -> Figure:
     """One panel by its name, or all of them at the width of a page."""
+    names = [name] if name in _PANELS else list(_PANELS)
+    if name not in _PANELS and len(board.leaders) == 1:
+        names.remove("chance_of_improvement")
     with style():
-        if name in _PANELS:
-            axes = ax or Plot(figsize=(3.5, 2.6), layout="constrained").add_subplot()
-            _PANELS[name](axes, board)
-            if name == "performance_profile":
-                axes.legend(fontsize="small")
-            return axes.get_figure(root=True)  # type: ignore[return-value]
-        if ax is not None:
-            raise SwingyError(f"ax takes one panel; plot one of {', '.join(_PANELS)}")
-        figure = Plot(figsize=(7.2, 2.6), layout="constrained")
-        if len(board.leaders) > 1:
-            means, chances, profiles = figure.subplots(1, 3, width_ratios=(1, 1, 1.3))
-            _draw_chances(chances, board)
-            chances.tick_params(labelleft=False)
+        if ax is None and len(names) == len(_PANELS):
+            figure: Figure = Plot(figsize=(2 * PANEL_WIDTH, PANEL_HEIGHT), layout="constrained")
+            all_axes = list(figure.subplots(1, 3, width_ratios=(1, 1, 1.3)))
+            all_axes[1].tick_params(labelleft=False)  # its rows are its neighbour's
         else:
-            means, profiles = figure.subplots(1, 2)
-        _draw_interquartile_means(means, board)  # its labelled rows are the profile's legend
-        _draw_profiles(profiles, board)
+            figure, all_axes = panels(len(names), ax=ax)
+        for panel, axes in zip(names, all_axes, strict=True):
+            _PANELS[panel](axes, board)
+        if name == "performance_profile":  # beside the others, their labelled rows are its legend
+            all_axes[0].legend()
     return figure
