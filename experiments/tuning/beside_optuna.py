@@ -2,8 +2,8 @@
 
 python experiments/tuning/beside_optuna.py
 
-Each side runs twice in a process of its own, and compiles only the first time. `sj.tune` also trains its winner on 32
-fresh seeds. Its search evaluates only 8 games a seed, so Optuna is timed with that setting too.
+Each side has a process of its own, in which a first search of two trials does the compiling. `sj.tune` also trains its
+winner on 32 fresh seeds. Its search evaluates only 8 games a seed, so Optuna is timed with that setting too.
 """
 
 import multiprocessing
@@ -19,11 +19,11 @@ SEARCH = {"alpha": {"low": 0.01, "high": 1, "log": True}, "gamma": {"low": 0.5, 
 TRIALS = 64
 
 
-def with_tune():
-    return tune(search=SEARCH, trials=TRIALS, **SETTINGS).trials()
+def with_tune(count):
+    return tune(search=SEARCH, trials=count, **SETTINGS).trials()
 
 
-def with_optuna(trials, settings):
+def with_optuna(count, trials, settings):
     def objective(trial):
         values = {name: trial.suggest_float(name, **bounds) for name, bounds in SEARCH.items()}
         return train(**SETTINGS, **settings, **values).results().mean_score.mean()
@@ -32,27 +32,28 @@ def with_optuna(trials, settings):
     study = optuna.create_study(direction="maximize")
     for values in trials[list(SEARCH)].to_dict("records"):
         study.enqueue_trial(values)
-    study.optimize(objective, n_trials=len(trials))
+    study.optimize(objective, n_trials=count)
     return [trial.value for trial in study.trials]
 
 
-def timed(function, *arguments):
+def compile_and_time(search, *arguments):
     began = time.perf_counter()
-    result = function(*arguments)
-    return time.perf_counter() - began, result
+    search(2, *arguments)
+    compiled = time.perf_counter()
+    result = search(TRIALS, *arguments)
+    return compiled - began, time.perf_counter() - compiled, result
 
 
-def cold_and_warm(function, *arguments):
+def in_a_new_process(search, *arguments):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        (cold, _), (warm, result) = (process.submit(timed, function, *arguments).result() for _ in range(2))
-    return cold, warm, result
+        return process.submit(compile_and_time, search, *arguments).result()
 
 
 if __name__ == "__main__":
-    our_cold, our_warm, trials = cold_and_warm(with_tune)
-    print(f"sj.tune: {our_warm:.1f} s, or {our_cold:.1f} s with compiling", flush=True)
+    first, ours, trials = in_a_new_process(with_tune)
+    print(f"sj.tune: {ours:.1f} s, after a first search of {first:.1f} s", flush=True)
     for name, settings in {"Optuna": {}, "Optuna with eval_games=8": {"eval_games": 8}}.items():
-        cold, warm, scores = cold_and_warm(with_optuna, trials, settings)
-        print(f"{name}: {warm:.1f} s, or {cold:.1f} s with compiling")
-        print(f"  sj.tune takes {our_warm / warm:.2f} of that, or {our_cold / cold:.2f} with compiling")
+        first, theirs, scores = in_a_new_process(with_optuna, trials, settings)
+        print(f"{name}: {theirs:.1f} s, after a first search of {first:.1f} s")
+        print(f"  sj.tune takes {ours / theirs:.2f} of that")
         print(f"  the trials' scores differ by at most {(trials.mean_score - scores).abs().max():.2g}", flush=True)
