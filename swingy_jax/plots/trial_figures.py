@@ -6,16 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from swingy_jax.config.searches import Choices, Range, identity, label
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.plots.drawing import COLOURS, Plot, short, style
+from swingy_jax.plots.drawing import COLOURS, Look, Plot, axes_in, legend, short, style
 
-_TRIALS_A_BIN, _MOST_BINS = 6, 8
-_WINNER = {"marker": "*", "markersize": 11, "markerfacecolor": "white", "markeredgecolor": "black", "linestyle": ""}
-_FRESH = {"color": "black", "linestyle": "--", "linewidth": 0.8}
+_TRIALS_A_BIN, _FEWEST_BINS, _MOST_BINS = 4, 3, 8
+_PANEL_WIDTH, _PANEL_HEIGHT = 2.1, 1.8  # inches
+_TRIAL: Look = {"marker": "o", "markersize": 3.5, "markeredgewidth": 0, "alpha": 0.5, "linestyle": ""}
+_WINNER: Look = {"marker": "*", "markersize": 11, "markerfacecolor": "white", "color": "black", "linestyle": ""}
+_FRESH: Look = {"color": "black", "linestyle": "--", "linewidth": 0.8}
 
 
 class Panel(NamedTuple):
@@ -46,14 +47,15 @@ def _along_a_range(axes: Axes, searched: Range, values: Sequence[object]) -> tup
     if len(distinct := np.unique(places)) <= _MOST_BINS and searched.whole:
         return places, [np.flatnonzero(places == place) for place in distinct]
     bins = min(len(places) // _TRIALS_A_BIN, _MOST_BINS)
-    return places, np.array_split(np.argsort(places), bins) if bins > 1 else []
+    return places, np.array_split(np.argsort(places), bins) if bins >= _FEWEST_BINS else []
 
 
 def _along_a_list(axes: Axes, searched: Choices, values: Sequence[object]) -> tuple[np.ndarray, list[np.ndarray]]:
     listed = {identity(value): short(label(value), 18) for value in searched.values}
     places = np.array([list(listed).index(identity(value)) for value in values], float)
-    crowded = sum(map(len, listed.values())) > 20
-    axes.set_xticks(range(len(listed)), listed.values(), **({"rotation": 35, "ha": "right"} if crowded else {}))
+    axes.set_xticks(range(len(listed)), listed.values())
+    if sum(map(len, listed.values())) > 20:
+        axes.tick_params(axis="x", labelrotation=35, labelrotation_mode="xtick")
     axes.set_xlim(-0.5, len(listed) - 0.5)
     return places, [np.flatnonzero(places == place) for place in np.unique(places)]
 
@@ -62,15 +64,15 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
     colour = COLOURS[panel.variant_number % len(COLOURS)]
     if isinstance(panel.searched, Range):
         places, groups = _along_a_range(axes, panel.searched, panel.values)
-        line = {"linewidth": 1.3}
+        line: Look = {"linewidth": 1.3}
     else:
         places, groups = _along_a_list(axes, panel.searched, panel.values)
         line = {"linewidth": 0, "marker": "_", "markersize": 20, "markeredgewidth": 1.8}
-    axes.plot(places, panel.figures, "o", color=colour, markersize=3.5, markeredgewidth=0, alpha=0.5)
+    axes.plot(places, panel.figures, color=colour, **_TRIAL)
     # The other settings vary too. The best of a group shows what this value allows once those are tuned.
     best = [group[np.argmax(np.nan_to_num(panel.figures[group], nan=-np.inf))] for group in groups]
     axes.plot(places[best], panel.figures[best], color=colour, **line)
-    axes.plot(places[panel.winner], panel.figures[panel.winner], **_WINNER)
+    axes.plot(places[panel.winner], panel.figures[panel.winner], clip_on=False, **_WINNER)
     if np.isfinite(panel.on_fresh_seeds):
         axes.axhline(panel.on_fresh_seeds, **_FRESH)
     # A trial that never died, or that diverged, has no height. It gets an arrow at the panel's edge.
@@ -97,20 +99,23 @@ def _fit_heights(axes: Axes, panels: Sequence[Panel]) -> None:
 
 
 def plot_trials(rows: Sequence[Sequence[Panel]], quantity: str, ax: Axes | None = None) -> Figure:
-    """A row of panels for each variant, all on one scale."""
+    """A row of panels for each variant. Each row has its own scale, or a strong variant would flatten the others."""
     panels = [panel for row in rows for panel in row]
     with style():
         if ax is not None:
             if len(panels) > 1:
                 first = f"plot({panels[0].setting!r}, variant={panels[0].variant!r}, ax=ax)"
                 raise SwingyError(f"ax takes one panel, and this plot has {len(panels)}; choose one, as in {first}")
+            ax = axes_in(ax)[0]
             _draw_panel(ax, panels[0])
             _fit_heights(ax, panels)
             ax.set_ylabel(quantity)
             return ax.get_figure(root=True)  # type: ignore[return-value]
         across = max(map(len, rows))
-        figure = Plot(figsize=(max(2.1 * across + 0.6, 4.2), 1.9 * len(rows) + 0.6), layout="constrained")
-        grid = figure.subplots(len(rows), across, sharey=True, squeeze=False)
+        figure = Plot(
+            figsize=(max(_PANEL_WIDTH * across + 0.6, 4.4), _PANEL_HEIGHT * len(rows) + 0.2), layout="constrained"
+        )
+        grid = figure.subplots(len(rows), across, sharey="row", squeeze=False)
         for row, row_of_axes in zip(rows, grid, strict=True):
             for panel, axes in zip(row, row_of_axes, strict=False):
                 _draw_panel(axes, panel)
@@ -118,12 +123,12 @@ def plot_trials(rows: Sequence[Sequence[Panel]], quantity: str, ax: Axes | None 
                 spare.remove()
             row_of_axes[0].set_title(short(row[0].variant), loc="left", fontweight="bold")
             row_of_axes[0].set_ylabel(quantity)
-        _fit_heights(grid[0, 0], panels)
-        keys = {
-            "a trial": Line2D([], [], marker="o", markersize=3.5, color="grey", linestyle=""),
-            "best of nearby trials": Line2D([], [], color="grey", linewidth=1.8),
-            "the winner": Line2D([], [], **_WINNER),
-            "the winner on fresh seeds": Line2D([], [], **_FRESH),
+            _fit_heights(row_of_axes[0], row)
+        keys: dict[str, Look] = {
+            "a trial": _TRIAL | {"color": "black"},
+            "best of nearby trials": {"color": "grey", "linewidth": 1.8},
+            "the winner": _WINNER,
+            "the winner on fresh seeds": _FRESH,
         }
-        figure.legend(keys.values(), keys, loc="outside lower center", ncols=4 if across > 2 else 2)
+        legend(figure, figure.axes, keys)
     return figure
