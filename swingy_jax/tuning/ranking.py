@@ -1,6 +1,7 @@
 """One variant's trials by their figures: the winner, and reasons to doubt it."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
 from pydantic import ValidationError
@@ -12,7 +13,8 @@ from swingy_jax.studies.variant_results import Results
 from swingy_jax.tuning.objective import Objective
 from swingy_jax.tuning.plan import Contender
 
-_EDGE = 0.1  # of a range, at each end
+# The share of a range that counts as its edge. It is wider for a trial that has no other between it and the end.
+_EDGE, _EDGE_IF_OUTERMOST = 0.1, 0.25
 
 
 def results_on_tasks(run: StoredRun) -> dict[str, list[Results]]:
@@ -57,19 +59,21 @@ class Ranking:
         return warnings
 
 
-def _edge(setting: str, values: Range | Choices, tried: list, best: float) -> str | None:
+def _edge(setting: str, values: Range | Choices, tried: Sequence[object], best: object) -> str | None:
     """Which end the best value is near, if the setting could go beyond it. A range from 0 is taken to be at a limit."""
+    numbers = [value for value in tried if isinstance(value, int | float) and not isinstance(value, bool)]
+    if len(numbers) < len(tried) or not isinstance(best, int | float):
+        return None
     if isinstance(values, Choices):
-        # Of two values, one always wins at an edge.
-        if len(values.values) < 3 or not all(type(value) in (int, float) for value in values.values):
+        if len(set(numbers)) < 3:  # of two values, one always wins at an edge
             return None
-        low, high = min(tried), max(tried)
+        low, high = min(numbers), max(numbers)
         at_low, at_high = best == low, best == high
     else:
-        low, high = values.low, values.high
-        at_low = best == min(tried) or values.share_of(best) <= _EDGE
-        at_high = best == max(tried) or values.share_of(best) >= 1 - _EDGE
-    whole = all(isinstance(value, int) for value in tried)
+        low, high, share = values.low, values.high, values.share_of(best)
+        at_low = share <= (_EDGE_IF_OUTERMOST if best == min(numbers) else _EDGE)
+        at_high = 1 - share <= (_EDGE_IF_OUTERMOST if best == max(numbers) else _EDGE)
+    whole = all(isinstance(value, int) for value in numbers)
     below, above = (low - 1, high + 1) if whole else (low - 1e-9 * abs(low), high + 1e-9 * (high - low))
     if at_low and low != 0 and _allowed(setting, below):
         return "lower"

@@ -141,3 +141,8 @@ def test_a_measure_that_cannot_tell_trials_apart_is_doubted():
     trials = draw_trials(search := read_search({"alpha": UNIT}), 4)
     (warning,) = Ranking(Contender("Q", {}, search, trials), np.array([1, np.inf, np.inf, np.inf])).warnings()
     assert "3 of the 4 trials tie" in warning
+
+
+def test_the_lower_of_two_trials_in_the_middle_of_a_range_is_not_at_its_edge():
+    contender = Contender("Q", {}, read_search({"alpha": {"low": 0.1, "high": 0.9}}), [{"alpha": 0.4}, {"alpha": 0.6}])
+    assert Ranking(contender, np.array([2, 1])).warnings() == []
