@@ -1,8 +1,8 @@
 """Suites: sets of tasks, on each of which every variant of a study is trained."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
 
+from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.sources import settings_table
 from swingy_jax.core.errors import SwingyError, unknown
 
@@ -29,7 +29,7 @@ SUITES = {
     }
 }
 
-Suite = str | Mapping[str, Mapping[str, Any]]
+Suite = str | Mapping[str, Mapping[str, object]]
 """The name of one of ours, or each task's settings under its name."""
 
 
@@ -38,7 +38,7 @@ def shapes_the_task(setting: str) -> bool:
     return setting.partition(".")[0] in _OF_A_TASK
 
 
-def tasks_of(suite: Suite | None, written: Collection[str] = ()) -> list[tuple[tuple[str, ...], dict[str, Any]]]:
+def tasks_of(suite: Suite | None, written: Collection[str] = ()) -> list[tuple[tuple[str, ...], Written]]:
     """Each task's part of a variant's coordinates, and its settings. With no suite there is one task, with neither.
 
     `written` names the settings that the study gives elsewhere, which no task may set again.

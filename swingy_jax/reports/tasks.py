@@ -112,7 +112,9 @@ def suite_parts(run: StoredRun) -> list[Table | str] | None:
     if not all(Task.of(variant).in_suite for variant in run.study.variants):
         return None
     board = _worth_showing({name: run.results(name) for name in run.variants}, run.study.name)
-    return board and [overall_table(board), _overall_note(board), "", task_table(board), _TASK_NOTE, *cautions(board)]
+    if board is None:
+        return None
+    return [overall_table(board), _overall_note(board), "", task_table(board), _TASK_NOTE, *cautions(board)]
 
 
 def task_section(comparison: Comparison) -> tuple[str, dict[str, bytes]]:

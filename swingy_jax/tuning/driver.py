@@ -5,12 +5,12 @@ import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import jax
 
 from swingy_jax.api import Out, sweep
 from swingy_jax.config.settings import canonical
+from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.sources import Source, content_of, read_toml
 from swingy_jax.config.suites import Suite
 from swingy_jax.core import plugins
@@ -21,7 +21,7 @@ from swingy_jax.core.waiting import showing_progress
 from swingy_jax.reports.run import Run
 from swingy_jax.studies.driver import Interrupted
 from swingy_jax.tuning.folder import Request, TuningFolder
-from swingy_jax.tuning.plan import DEFAULT_COUNTS, OF_THE_TUNING, Plan, Table, load_plan
+from swingy_jax.tuning.plan import DEFAULT_COUNTS, OF_THE_TUNING, Plan, load_plan
 from swingy_jax.tuning.ranking import rank_trials
 from swingy_jax.tuning.tuned import Tuned
 
@@ -32,8 +32,8 @@ _FEW_GAMES = 8
 def tune(
     config: Source | None = None,
     *,
-    variants: Mapping[str, Mapping[str, Any]] | None = None,
-    search: Mapping[str, Any] | None = None,
+    variants: Mapping[str, Mapping[str, object]] | None = None,
+    search: Mapping[str, object] | None = None,
     suite: Suite | None = None,
     trials: int | None = None,
     seeds: int | None = None,
@@ -45,7 +45,7 @@ def tune(
     progress: bool = False,
     pictures: bool = True,
     device: str | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> Tuned:
     """Give each variant the same number of `trials`, then train each one's best trial again on fresh seeds.
 
@@ -66,7 +66,7 @@ def tune(
     stored = folder.stored() if folder and resume else None
     if folder and not stored:
         folder.refuse_if_taken()
-    arguments = {"variants": variants, "search": search, "suite": suite, "measure": measure}
+    arguments: Written = {"variants": variants, "search": search, "suite": suite, "measure": measure}
     arguments |= {"trials": trials, "seeds": seeds, "final_seeds": final_seeds, "seed": seed}
     if folder and resume and not stored and config is None and variants is None and search is None:
         raise SwingyError(f"there is no tuning to resume in {folder.path}; to start one there, say what to tune")
@@ -87,20 +87,24 @@ def tune(
     return tuned
 
 
-def _content_of(config: Source) -> Table:
+def _content_of(config: Source) -> Written:
     """As `content_of`, which would refuse what only a tuning has."""
     if isinstance(config, Mapping):
-        name, table = "tuning", config
-    elif isinstance(config, os.PathLike) or (
-        isinstance(config, str) and (Path(config).suffix or Path(config).is_file())
-    ):
+        name, table = "tuning", dict(config)
+    elif _names_a_file(config):
         name, table = Path(config).stem, read_toml(Path(config))
     else:
         return content_of(config)
     return {"name": name} | {canonical(key): value for key, value in table.items()}
 
 
-def _request(config: Source | None, arguments: Table, stored: Request | None) -> Request:
+def _names_a_file(config: object) -> bool:
+    if isinstance(config, str):
+        return bool(Path(config).suffix) or Path(config).is_file()
+    return isinstance(config, os.PathLike)
+
+
+def _request(config: Source | None, arguments: Written, stored: Request | None) -> Request:
     """Whatever a resumed tuning isn't told again stays as it was."""
     options = {canonical(name): value for name, value in arguments.items() if value is not None}
     structure = {name: options.pop(name) for name in (*OF_THE_TUNING, "suite", "name", "preset") if name in options}
@@ -116,7 +120,7 @@ def _request(config: Source | None, arguments: Table, stored: Request | None) ->
 
 def _refuse_other_final_seeds(plan: Plan, stored: Request) -> None:
     """The final run would refuse them too, but only after the search had grown."""
-    before = DEFAULT_COUNTS | stored.content
+    before: Written = DEFAULT_COUNTS | stored.content
     if plan.seeds.start != as_number(before["seed"]):
         raise SwingyError(f"seed was {before['seed']}, and can't change when a tuning is resumed")
     if stored.winners and len(plan.final_seeds) < as_number(before["final_seeds"]):
@@ -126,7 +130,7 @@ def _refuse_other_final_seeds(plan: Plan, stored: Request) -> None:
 def _carry_out(
     plan: Plan, request: Request, folder: TuningFolder | None, progress: bool, pictures: bool, device: str | None
 ) -> Tuned:
-    def train(variants: dict[str, Table], seeds: range, out: Path | None, pictures: bool) -> Run:
+    def train(variants: dict[str, Written], seeds: range, out: Path | None, pictures: bool) -> Run:
         return sweep(
             plan.shared,
             variants=variants,

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from swingy_jax.config.settings.fields import plain
+from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.settings.names import written_name
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.files import claim_folder, write_text
 from swingy_jax.core.struct import Struct
-from swingy_jax.tuning.plan import Table
 
 _FORMAT = 1
 
@@ -35,8 +35,8 @@ def _storable(value: object, setting: str = "") -> object:
 class Request:
     """What tuning.json holds."""
 
-    content: Table
-    options: Table
+    content: Written
+    options: Written
     winners: dict[str, int] = dataclasses.field(default_factory=dict)  # the trials that final/ was started with
 
 

@@ -2,21 +2,18 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
 
 from swingy_jax.analysis.tasks import Task, optima_of
 from swingy_jax.config.grids import MAX_RUNS, MAX_VARIANTS, load_study
 from swingy_jax.config.searches import Choices, Range, Search, Trial, draw_trials, label, read_search
 from swingy_jax.config.settings import canonical
+from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.settings.names import check_name
 from swingy_jax.config.sources import STRUCTURE, settings_table
 from swingy_jax.config.study import MAX_SEED, Variant
 from swingy_jax.config.suites import shapes_the_task, tasks_of
 from swingy_jax.core.errors import SwingyError, whole_number
 from swingy_jax.tuning.objective import Objective, choose_objective
-
-type Table = dict[str, Any]
-"""Settings as a user wrote them, which may be anything until they are checked."""
 
 DEFAULT_COUNTS = {"trials": 64, "seeds": 8, "final_seeds": 32, "seed": 0}
 OF_THE_TUNING = (*DEFAULT_COUNTS, "measure", "search", "variants")
@@ -30,7 +27,7 @@ class Contender:
     """A variant to tune."""
 
     name: str
-    fixed: Table
+    fixed: Written
     search: Search
     trials: list[Trial]
 
@@ -40,8 +37,8 @@ class Contender:
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
-    shared: Table  # the top of the file
-    options: Table  # which override the file, as a sweep's do
+    shared: Written  # the top of the file
+    options: Written  # which override the file, as a sweep's do
     contenders: list[Contender]
     seeds: range
     final_seeds: range
@@ -61,7 +58,7 @@ def _refuse_unfair(setting: str) -> None:
         raise SwingyError(f"{setting} can't be searched, since it changes the measuring and not the learner")
 
 
-def _contender(name: str, table: object, shared_search: Search, options: Table) -> Contender:
+def _contender(name: str, table: object, shared_search: Search, options: Written) -> Contender:
     """With no trials yet."""
     if not isinstance(table, Mapping):
         raise SwingyError(f"variant {name!r} must be a table of settings, not {table!r:.60}")
@@ -105,9 +102,10 @@ def _as_set(variant: Variant, setting: str) -> object:
     return settings.get(setting, settings.get(f"learner.{setting}"))
 
 
-def _tried_out(contenders: list[Contender], shared: Table, options: Table) -> dict[str, list[Variant]]:
+def _tried_out(contenders: list[Contender], shared: Written, options: Written) -> dict[str, list[Variant]]:
     """What the settings come to at the extremes of each contender's search, on every task. Mistakes are refused."""
-    tables, owners = {}, []
+    tables: dict[str, Written] = {}
+    owners: list[str] = []
     for contender in contenders:
         for trial in _extremes(contender.search):
             name = f"{contender.name}, {describe_trial(trial)}"[:190] if trial else contender.name
@@ -133,9 +131,9 @@ def _fitted(contender: Contender, tried: list[Variant]) -> Search:
     return search
 
 
-def load_plan(content: Table, options: Table) -> Plan:
+def load_plan(content: Written, options: Written) -> Plan:
     """`content` is what a file holds, and `options` are settings that override it."""
-    given = DEFAULT_COUNTS | content
+    given: Written = DEFAULT_COUNTS | content
     shared = {key: value for key, value in content.items() if key not in OF_THE_TUNING}
     if "grid" in shared or "grid" in options:
         raise SwingyError("a tuning takes no grid: list values in a search, learners in variants, and games in a suite")
