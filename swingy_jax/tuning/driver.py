@@ -1,6 +1,7 @@
 """`tune`."""
 
 import contextlib
+import dataclasses
 import logging
 import os
 from collections.abc import Mapping
@@ -75,6 +76,7 @@ def tune(
         plan = load_plan(request.content, request.options)
         if stored:
             _refuse_other_final_seeds(plan, stored)
+        request = dataclasses.replace(request, few_games=_evaluates_few_games(plan, stored))
         if out is True:
             folder = TuningFolder(claim_folder(Path("runs"), plan.shared["name"]))
         try:
@@ -127,6 +129,18 @@ def _refuse_other_final_seeds(plan: Plan, stored: Request) -> None:
         raise SwingyError(f"final_seeds was {before['final_seeds']}, and a resumed tuning can only grow")
 
 
+def _evaluates_few_games(plan: Plan, stored: Request | None) -> bool:
+    """Evaluation can take as long as a short training, and a search for the training score doesn't look at it."""
+    if stored is None:
+        return plan.objective.in_training and "eval_games" not in plan.shared | plan.options
+    if stored.few_games and not plan.objective.in_training:
+        raise SwingyError(
+            f"this search evaluated only {_FEW_GAMES} games a seed, too few to judge by {plan.objective.measure}; "
+            "tune for that in a new folder"
+        )
+    return stored.few_games
+
+
 def _carry_out(
     plan: Plan, request: Request, folder: TuningFolder | None, progress: bool, pictures: bool, device: str | None
 ) -> Tuned:
@@ -144,8 +158,7 @@ def _carry_out(
             **plan.options,
         )
 
-    # Evaluation can take as long as a short training, and a search for the training score doesn't look at it.
-    brief = {"eval_games": _FEW_GAMES} if plan.objective.in_training and "eval_games" not in plan.shared else {}
+    brief: Written = {"eval_games": _FEW_GAMES} if request.few_games else {}
     trials = {
         contender.trial_name(number): brief | contender.fixed | trial
         for contender in plan.contenders

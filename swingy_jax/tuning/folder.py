@@ -38,6 +38,7 @@ class Request:
     content: Written
     options: Written
     winners: dict[str, int] = dataclasses.field(default_factory=dict)  # the trials that final/ was started with
+    few_games: bool = False  # whether the search's evaluations are cut short
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,7 +63,8 @@ class TuningFolder:
         try:
             record = json.loads(self._record.read_text(encoding="utf-8-sig"))
             version = record["format"]
-            request = Request(dict(record["content"]), dict(record["options"]), dict(record["winners"]))
+            content, options, winners = (dict(record[key]) for key in ("content", "options", "winners"))
+            request = Request(content, options, winners, bool(record["few_games"]))
         except OSError, ValueError, KeyError, TypeError:
             raise SwingyError(f"{self._record} is damaged") from None
         if version != _FORMAT:

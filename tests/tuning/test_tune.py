@@ -70,6 +70,18 @@ def test_another_measure_chooses_anew_and_trains_no_trial_again(copied):
     assert set(copied.glob("search/checkpoint/*.npz")) == before
 
 
+def test_a_search_evaluates_few_games_only_if_it_began_with_a_training_score():
+    small = {name: value for name, value in SMALL.items() if name != "eval_games"}
+    counts = {"search": {"alpha": ALPHA}, "trials": 2, "seeds": 2, "final_seeds": 2, "eval_ticks": 2000}
+    tuned = sj.tune(out="training", **counts, **small)
+    assert [run.study.variants[0].settings.eval_games for run in (tuned.search, tuned.final)] == [8, 1536]
+    with pytest.raises(sj.SwingyError, match="only 8 games a seed, too few to judge by trees_per_death_g1"):
+        sj.tune(out="training", resume=True, measure="trees_per_death_g1")
+
+    sj.tune(out="final", measure="trees_per_death_g1", **counts, **small)
+    assert sj.tune(out="final", resume=True, measure="mean_score", pictures=False).best == tuned.best
+
+
 def test_a_grown_tuning_is_a_fresh_one_and_keeps_the_result_that_it_replaces(tuned, copied):
     before = set(copied.glob("search/checkpoint/*.npz"))
     larger = {"trials": 16, "seeds": 4, "final_seeds": 6}
