@@ -16,6 +16,7 @@ from swingy_jax.callback_learners.workers import WORKER_ENVIRONMENT
 from swingy_jax.course.programs import landlock
 
 _PACKAGES = [Path(package.__path__[0]) for package in (swingy_jax, swingy_render)]
+_SITE_FOLDERS = ("site-packages", "dist-packages")
 _SYSTEM_FILES = """
     /bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/share /usr/local/lib /usr/local/share /nix/store
     /etc/ld.so.cache /etc/localtime /etc/fonts /etc/mime.types /etc/os-release /dev/urandom /dev/random /dev/zero
@@ -34,7 +35,9 @@ _STARTING |= {"_winapi.CreateProcess", "_posixsubprocess.fork_exec"}
 
 
 def _package_folders() -> list[Path]:
-    return [Path(folder) for folder in sys.path if Path(folder).name in ("site-packages", "dist-packages")]
+    """With those on PYTHONPATH that `pip install --target` or a cluster's modules have filled."""
+    folders = [Path(folder).absolute() for folder in sys.path if folder]
+    return [path for path in folders if path.name in _SITE_FOLDERS or any(path.glob("*.dist-info"))]
 
 
 def clean_environment(scratch: Path) -> dict[str, str]:
