@@ -29,7 +29,7 @@ class Learner:
 """
 SAME_AS_PLAIN = ("plain", "arguments", "loop", "second", "magics", "helper", "closure", "pasted", "filled", "py2")
 SAME_AS_PLAIN += ("later", "pool", "endless", "stuck", "unplayed", "patched")
-SAME_AS_PLAIN += ("saves", "package", "old numpy")
+SAME_AS_PLAIN += ("saves", "package", "old numpy", "in turns")
 
 
 def write_all(home, student):
@@ -106,6 +106,7 @@ def write_all(home, student):
         "unmade/a.py": [rule().replace("margin=18", "margin")],
         "package/a.py": [rule(margin=300), loop().replace("from Sw", "from T6.game.Sw"), "run_games(Learner(18))"],
         "old numpy/a.py": ["import numpy as np", rule(margin="np.int(min(18.5, np.Inf))")],
+        "in turns/a.py": [rule(margin=300), loop(), "for one in [Learner(), Learner(18)] * 9: run_games(one, 1)"],
         "explorer/a.py": [EXPLORER],
         "explorer later/a.ipynb": [
             "import numpy as np, time\nnoise = np.random.rand(5)\ntime.sleep(0.1)",

@@ -30,6 +30,7 @@ class Agent:
     games_begun: int = 0
     games_reported: int = 0
     objects: int = 1
+    latest_game: int = 0  # counted among those of all agents
     spare_ticks: int = _SPARE_TICKS
     habits: set[str] = dataclasses.field(default_factory=set)
 
@@ -94,7 +95,11 @@ class Agents:
     def _continued_by(self, subject: object) -> Agent | None:
         """A loop that makes a new object or closure for every game has one agent, not a hundred."""
         previous = self._latest.get(getattr(subject, "__name__", type(subject).__name__))
-        return previous if previous and previous.games_begun == previous.objects else None
+        if previous is None or previous.games_begun != previous.objects:
+            return None
+        birth = self.births.of(subject)
+        was_made_alongside = birth is not None and birth.games_before < previous.latest_game
+        return None if was_made_alongside else previous
 
     def agent_of(self, subject: object) -> Agent:
         if agent := self._by_subject.get(subject):
@@ -145,6 +150,8 @@ class Agents:
         """Whether the game is to be hurried."""
         self.now_playing(agent)
         agent.games_begun += 1
+        self.births.games_begun += 1
+        agent.latest_game = self.births.games_begun
         if not (agent.is_hurried or agent.spare_ticks <= 0):
             return False
         self._hurried_games += 1

@@ -41,6 +41,7 @@ class Birth(NamedTuple):
     step: int
     generators: _Generators  # as its constructor left them
     seedings: int  # how many times the program had set a seed by then
+    games_before: int  # that any agent had begun
 
 
 class _Construction(NamedTuple):
@@ -104,7 +105,7 @@ class ByIdentity[Value]:
 
 class Births:
     def __init__(self, seed: int, respect_their_seeds: bool) -> None:
-        self.step, self.in_game = 0, False
+        self.step, self.games_begun, self.in_game = 0, 0, False
         self.latest: dict[type, object] = {}
         self._seed, self._births = seed, ByIdentity[Birth]()
         self._seeding = contextlib.ExitStack()
@@ -169,7 +170,7 @@ class Births:
         if self._construction and sys._getframe(1) is self._construction.frame:
             _, newborn, label, generators_outside = self._construction
             self._construction = None
-            self._births.set(newborn, Birth(label, self.step, _Generators.now(), self._seedings))
+            self._births.set(newborn, Birth(label, self.step, _Generators.now(), self._seedings, self.games_begun))
             self.latest[type(newborn)] = newborn
             generators_outside.restore()
 
