@@ -107,6 +107,14 @@ def write_all(home, student):
         "package/a.py": [rule(margin=300), loop().replace("from Sw", "from T6.game.Sw"), "run_games(Learner(18))"],
         "old numpy/a.py": ["import numpy as np", rule(margin="np.int(min(18.5, np.Inf))")],
         "in turns/a.py": [rule(margin=300), loop(), "for one in [Learner(), Learner(18)] * 9: run_games(one, 1)"],
+        "wrapped/a.py": [
+            rule().replace("margin=18", "margin"),
+            "class Logged:\n    def __init__(self, inner): self.inner, self.reset = inner, inner.reset",
+            "    def action_callback(self, state): return self.inner.action_callback(state)",
+            "    reward_callback = None",
+            loop(),
+            "run_games(Logged(Learner(18)))",
+        ],
         "explorer/a.py": [EXPLORER],
         "explorer later/a.ipynb": [
             "import numpy as np, time\nnoise = np.random.rand(5)\ntime.sleep(0.1)",
@@ -153,6 +161,7 @@ def test_however_a_program_makes_and_plays_its_agent_it_scores_what_a_plain_loop
 def test_every_agent_is_listed_and_the_best_is_graded(results):
     agents = [(agent["name"], agent["graded"], agent["trial_seeds"]) for agent in results["second"]["agents"]]
     assert agents == [("Learner", False, 6), ("Better", True, 6), ("Better(margin=250)", False, 6)]
+    assert [agent["class"] for agent in results["wrapped"]["agents"]] == ["Logged"]
     assert [agent["loop"] for agent in results["unplayed"]["agents"]] == ["its own", "ours"]
     assert [(agent["name"], agent["file"]) for agent in results["helper"]["agents"]] == [
         ("Learner(margin=18)", "src/main.py")

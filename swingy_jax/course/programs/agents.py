@@ -54,6 +54,7 @@ class Agents:
         self.births = Births(order.seed, respect_their_seeds=not order.for_its_author)
         self.authorship = Authorship(order.program, order.handout, order.students_class)
         self.played_classes: set[type] = set()
+        self.wrapped_classes: set[type] = set()  # of objects that an agent holds, and so plays through
         self.before_first_game: Callable[[type], None] = lambda cls: None
         self.step = 0
         self.playing: Agent | None = None
@@ -120,6 +121,7 @@ class Agents:
         if type(subject) not in self.played_classes:
             self.played_classes.add(type(subject))
             self.before_first_game(type(subject))
+        self.wrapped_classes.update(map(type, getattr(subject, "__dict__", {}).values()))
         origin, birth = self._origin_of(subject), self.births.of(subject)
         self._counts[origin.name] += 1
         key = f"{self.step}:{origin.name}:{self._counts[origin.name]}"

@@ -209,7 +209,7 @@ class Interpreter:
             self.agents.finish()
 
     def _play_unplayed(self, classes: list[type]) -> None:
-        played, wanted = set(self.agents.played_classes), self.order.plan.agent
+        played, wanted = self.agents.played_classes | self.agents.wrapped_classes, self.order.plan.agent
         for step, cls in enumerate(classes, len(self.statements)):
             origin = self.agents.authorship.origin_of(cls)
             key = f"ours:{origin.file}:{cls.__qualname__}"
