@@ -97,7 +97,8 @@ def write_all(home, student):
         "saves/a.py": [
             rule(margin=300),
             loop(),
-            "import numpy as np, pathlib\nfor margin in 300, 18:",
+            "import numpy as np, pathlib, matplotlib.pyplot as plt\nfor margin in 300, 18:",
+            "    plt.title('$\\\\undefined$'); plt.tight_layout(); plt.savefig('scores.png')",
             f"    np.save({str(home / 'absent' / 'margin')!r}, margin)",
             "    pathlib.Path('plots/log.txt').write_text('')",
             f"    run_games(Learner(int(np.load({str(home / 'absent' / 'margin.npy')!r}))))",

@@ -166,6 +166,18 @@ def _keep_to_one_process() -> None:
     os.environ["JOBLIB_MULTIPROCESSING"] = "0"
 
 
+def _draw_no_figures() -> None:
+    """Drawing is slow, and fails for want of LaTeX or a font. A saved figure is an empty file."""
+
+    def save(figure: object, fname: str | os.PathLike[str], *more: object, **options: object) -> None:
+        with contextlib.suppress(OSError, TypeError):
+            Path(fname).touch()
+
+    if figures := sys.modules.get("matplotlib.figure"):  # it is imported ahead for programs that name it
+        figures.Figure.savefig = save
+        figures.Figure.draw = figures.Figure.tight_layout = lambda *arguments, **options: None
+
+
 def _not_run(*arguments: object, **keywords: object) -> NoReturn:
     raise NotRun
 
@@ -174,6 +186,7 @@ def install(namespace: dict[str, Any], source: str) -> None:
     """For good, so only in a process of our own."""
     sys.meta_path.insert(0, _CourseModules(source))
     _keep_to_one_process()
+    _draw_no_figures()
     vars(np).update(_OLD_NUMPY)
     sys.modules["tqdm.notebook"] = bars = types.ModuleType("tqdm.notebook")  # the real one needs Jupyter's widgets
     vars(bars).update(tqdm=tqdm.tqdm, tqdm_notebook=tqdm.tqdm, trange=tqdm.trange, tnrange=tqdm.trange)
