@@ -29,7 +29,7 @@ class Learner:
 """
 SAME_AS_PLAIN = ("plain", "arguments", "loop", "second", "magics", "helper", "closure", "pasted", "filled", "py2")
 SAME_AS_PLAIN += ("later", "pool", "endless", "stuck", "unplayed", "patched")
-SAME_AS_PLAIN += ("saves", "package", "old numpy", "in turns")
+SAME_AS_PLAIN += ("saves", "package", "old numpy", "in turns", "asks who")
 
 
 def write_all(home, student):
@@ -116,6 +116,7 @@ def write_all(home, student):
             loop(),
             "run_games(Logged(Learner(18)))",
         ],
+        "asks who/a.py": ["import getpass", rule(margin="getpass.getuser() and 18")],
         "explorer/a.py": [EXPLORER],
         "explorer later/a.ipynb": [
             "import numpy as np, time\nnoise = np.random.rand(5)\ntime.sleep(0.1)",

@@ -22,18 +22,22 @@ _LONGEST_ARGUMENT = 40
 
 
 class _Generators(NamedTuple):
-    """The states of NumPy's and Python's shared generators."""
+    """The states of the shared generators. PyTorch is imported ahead for the programs that name it."""
 
     numpy: dict[str, Any]
     python: tuple[object, ...]
+    torch: object
 
     @classmethod
     def now(cls) -> _Generators:
-        return cls(np.random.get_state(legacy=False), random.getstate())
+        torch = sys.modules.get("torch")
+        return cls(np.random.get_state(legacy=False), random.getstate(), torch.get_rng_state() if torch else None)
 
     def restore(self) -> None:
         np.random.set_state(self.numpy)
         random.setstate(self.python)
+        if self.torch is not None:
+            sys.modules["torch"].set_rng_state(self.torch)
 
 
 class Birth(NamedTuple):
@@ -114,31 +118,35 @@ class Births:
         self._construction: _Construction | None = None
         self._reseed()
         if respect_their_seeds:
-            self._watch_seeds(np.random)
-            self._watch_seeds(random)
+            self._watch_seeds(np.random, "seed")
+            self._watch_seeds(random, "seed")
+            if torch := sys.modules.get("torch"):
+                self._watch_seeds(torch, "manual_seed")
         sys.monitoring.use_tool_id(_TOOL, "swingy")
         sys.monitoring.register_callback(_TOOL, sys.monitoring.events.PY_START, self._constructor_starts)
         sys.monitoring.register_callback(_TOOL, sys.monitoring.events.PY_RETURN, self._constructor_returns)
 
-    def _watch_seeds(self, module: Any) -> None:
-        set_seed = module.seed
+    def _watch_seeds(self, module: types.ModuleType, function: str) -> None:
+        set_seed = getattr(module, function)
 
-        def seed(value: object = None, **keywords: object) -> None:
+        def seed(value: object = None, **keywords: object) -> object:
             value = keywords.get("seed", keywords.get("a", value))
             if value is None:  # which asks for a seed from the clock
-                return
-            set_seed(value)
+                return None
             if not self._is_reseeding:
                 self._their_seeds[module.__name__] = lambda: set_seed(value)
                 self._seedings += 1
+            return set_seed(value)
 
-        module.seed = seed
+        setattr(module, function, seed)
 
     def _reseed(self) -> None:
         """With the program's own latest seed if it has set one, and otherwise with ours."""
         self._is_reseeding = True
         self._seeding.close()
         self._seeding.enter_context(seeded(self._seed))
+        if torch := sys.modules.get("torch"):
+            torch.default_generator.manual_seed(self._seed)
         self._is_reseeding = False
         for set_seed in self._their_seeds.values():
             set_seed()

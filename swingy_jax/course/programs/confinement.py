@@ -46,6 +46,7 @@ def clean_environment(scratch: Path) -> dict[str, str]:
     programs = [Path(sys.executable).parent, Path(sys.base_prefix, "Library", "bin"), os.defpath]
     environment["PATH"] = os.pathsep.join(map(str, programs))
     environment |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(scratch))
+    environment["USER"] = "student"  # PyTorch's optimizers ask, to name a cache
     return environment | program_environment()
 
 

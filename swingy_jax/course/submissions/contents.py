@@ -15,7 +15,8 @@ _ABOUT_THE_GAME = re.compile(r"action_callback|SwingyMonkey|game_loop")
 _IMPORT = re.compile(r"^[ \t]*(?:from|import|%run)[ \t]+([^#\n]+)", re.MULTILINE)
 # Libraries that are slow to import and safe to fork, each with the word that shows that a program wants it.
 _LIBRARIES = {"matplotlib.pyplot": "matplotlib", "IPython.display": "IPython", "tqdm.auto": "tqdm"}
-_LIBRARIES |= {name: name for name in ("pygame", "pandas", "seaborn", "sklearn", "torch")}
+_LIBRARIES |= {"torch._dynamo": "torch"}  # which the first optimizer imports
+_LIBRARIES |= {name: name for name in ("pygame", "pandas", "seaborn", "sklearn")}
 _LIBRARIES |= {f"scipy.{part}": f"scipy.{part}" for part in ("stats", "special", "optimize", "linalg")}
 
 
