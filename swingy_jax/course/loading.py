@@ -116,6 +116,11 @@ def _actions(agent: AgentReport) -> list[str]:
     return [game.actions for game in agent.games]
 
 
+def _differ(agents: list[AgentReport]) -> bool:
+    """In the games that all of them played."""
+    return any(len(set(game)) > 1 for game in zip(*map(_actions, agents), strict=False))
+
+
 def _how_it_plays_otherwise(file: _File, survey: Survey, name: str) -> str:
     """Empty if the program never plays the class, or plays it as our loop does."""
     agents = _agents_of(survey, name)
@@ -176,6 +181,8 @@ def load_learner(path: str | os.PathLike[str]) -> type:
         print(f"{source.name} {difference}. These are our loop's scores; `{grading}` gives yours.", file=sys.stderr)
     elif other_ways := [agent.label for agent in _agents_of(survey, name) if agent.label != name]:
         print(f"Using {name} with its defaults. {source.name} also plays {other_ways[-1]}.", file=sys.stderr)
+    elif _differ(_agents_of(survey, name)):
+        print(f"{source.name} plays {name} in several ways, and this is one. `{grading}` tries all.", file=sys.stderr)
     others = [one.name for one in survey.report.classes if one.name != name and not (one.is_staffs or one.is_trivial)]
     if others and not named.class_name:
         print(f"Using {name}. For another class, give {as_typed}:{others[-1]}.", file=sys.stderr)

@@ -50,6 +50,13 @@ def test_a_class_that_is_named_is_loaded_with_a_warning(student, capsys):
     assert "makes it as Better(margin=9)" in capsys.readouterr().err
 
 
+def test_a_file_that_also_plays_its_class_with_other_constants_says_so(student, capsys):
+    rule = student.rule().replace("= margin", "= MARGIN")
+    student.write("a.py", rule, student.loop(), "for MARGIN in 18, 300: run_games(Learner(), 2)")
+    assert sj.load_learner("a.py")().margin == 18
+    assert "plays Learner in several ways" in capsys.readouterr().err
+
+
 def test_the_staffs_example_never_stands_in_for_a_broken_learner(student):
     student.write("a.py", student.rule("RandomJumper"), "import absent", LEARNER.replace(":", "(absent.Base):", 1))
     with pytest.raises(sj.SwingyError, match=r"NameError.*before that.*No module named 'absent'"):
