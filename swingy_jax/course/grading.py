@@ -25,7 +25,7 @@ from swingy_jax.course.results.pages import student_page
 from swingy_jax.course.results.rows import Row, close_calls, result_of
 from swingy_jax.course.submissions.contents import is_code
 from swingy_jax.course.submissions.files import RECORD
-from swingy_jax.course.submissions.layouts import read_download
+from swingy_jax.course.submissions.layouts import read_download, read_file_in
 from swingy_jax.course.submissions.overrides import Override, read_overrides, split_class
 
 _MOST_GAMES = 10**6
@@ -37,6 +37,7 @@ class _Choices(NamedTuple):
 
     template: str | None = None
     overrides: str | None = None
+    root: str | None = None
     title: str = "Swingy Monkey"
     points: float = 1
 
@@ -157,6 +158,7 @@ def grade(
     *,
     template: str | os.PathLike[str] | None = None,
     overrides: str | os.PathLike[str] | None = None,
+    root: str | os.PathLike[str] | None = None,
     pass_share: float | None = None,
     points: float | None = None,
     title: str | None = None,
@@ -177,7 +179,7 @@ def grade(
     """
     given: dict[str, object] = {"games": games, "seeds": seeds, "seed": seed, "max_trees": max_trees}
     given |= {"timeout": timeout, "memory": memory, "pass_share": pass_share, "points": points, "title": title}
-    for name, file in ("template", template), ("overrides", overrides):
+    for name, file in ("template", template), ("overrides", overrides), ("root", root):
         given[name] = file and str(Path(file).absolute())
     source, named_class = split_class(folder)
     path = results_folder.folder_to_resume(out, source) if resume else None
@@ -191,7 +193,10 @@ def grade(
 
     with Scratch() as scratch, showing_progress(progress):
         try:
-            submissions, skipped = read_download(source, scratch.path)
+            if choices.root:
+                submissions, skipped = read_file_in(Path(choices.root), source, scratch.path)
+            else:
+                submissions, skipped = read_download(source, scratch.path)
         except OSError as error:
             raise SwingyError(f"can't read or unpack {error.filename or source}: {error.strerror}") from None
         chosen = read_overrides(Path(choices.overrides), submissions) if choices.overrides else {}

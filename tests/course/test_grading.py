@@ -149,6 +149,22 @@ def test_a_students_page_names_nobody_else_and_its_command_gives_their_marks(gra
         assert again[key] == results["helped"][key]
 
 
+def test_a_pages_command_finds_files_outside_the_programs_folder(student, monkeypatch, capsys):
+    from swingy_jax.cli import main
+
+    student.write("in/ada/data/margin.txt", "18")
+    student.write("in/ada/code/a.py", student.rule(margin="int(open('../data/margin.txt').read())"))
+    (result,) = sj.grade("in", games=3, seeds=1, max_trees=1, out="out").results
+    page = Path("out", result["page"]).read_text("utf-8")
+    _, *arguments = shlex.split(html.unescape(re.search("<pre>(.*)</pre>", page)[1]))
+    monkeypatch.chdir("in/ada")
+    with pytest.raises(SystemExit):
+        main([*arguments, "--json"])
+    assert json.loads(capsys.readouterr().out)["results"][0]["mean_score"] == result["mean_score"] > 0
+    with pytest.raises(sj.SwingyError, match="file under"):
+        sj.grade("code/a.py", root="data")
+
+
 def test_a_program_that_hangs_times_out_and_grading_in_memory_writes_nothing(student):
     student.write("ada.py", STUDENT.format("while True: print('help')"))
     board = sj.grade(".", games=1, seeds=5, max_trees=50, timeout=1)

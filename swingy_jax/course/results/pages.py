@@ -2,6 +2,7 @@
 
 import functools
 import math
+from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -43,6 +44,9 @@ def leaderboard_page(board: Leaderboard) -> str:
 def reproducing_command(row: Row, terms: Terms, template: str | None) -> str:
     file = row.marks.file if not row.marks.file.startswith("-") else f"./{row.marks.file}"
     words = ["swingy", "grade", file + row.override.after_filename()]
+    folder = PurePosixPath(row.marks.file).parent
+    if not all(PurePosixPath(name).is_relative_to(folder) for name in row.result["files"]):
+        words += ["--root", "."]
     for name, value in terms._asdict().items():
         if name in ("seed", "seeds") or value != Terms._field_defaults[name]:
             words += [f"--{name.replace('_', '-')}", f"{value:.10g}"]

@@ -238,6 +238,17 @@ def read_one_file(file: Path, scratch: Path) -> tuple[Submission, list[Skipped]]
     return _one_file(file, SharedFolder.around(file, reader), may_take_learners=True), reader.skipped
 
 
+def read_file_in(root: Path, file: Path, scratch: Path) -> tuple[list[Submission], list[Skipped]]:
+    """One program, with everything under `root` as its author's."""
+    reader = Reader(scratch, root)
+    files = reader.files_under(root)
+    name = next((name for name, path in files.items() if path.resolve() == file.resolve()), None)
+    if name is None or not is_code(name):
+        raise SwingyError(f"with a root, give one .py or .ipynb file under {root}, which {file} is not")
+    submission = _own_folder([Student(file.stem)], files, reader)
+    return [dataclasses.replace(submission, programs=[name])], sorted(set(reader.skipped))
+
+
 def read_download(source: Path, scratch: Path) -> tuple[list[Submission], list[Skipped]]:
     if is_code(source) and source.is_file():
         submission, skipped = read_one_file(source, scratch)
