@@ -34,8 +34,7 @@ class Outcome:
             if pair.better == place:
                 leads.append(pair)
             elif pair.worse == place:
-                flipped = {"difference": -pair.difference, "low": -pair.high, "high": -pair.low}
-                leads.append(pair._replace(better=place, worse=pair.better, **flipped))
+                leads.append(pair.reversed())
         return {self.rivals[lead.worse]: lead for lead in sorted(leads, key=lambda lead: (lead.difference, lead.worse))}
 
     @functools.cached_property

@@ -32,6 +32,12 @@ class Difference(NamedTuple):
     clear: bool
     seeds_needed: float  # about how many would make a difference of this size clear; infinite if too many
 
+    def reversed(self) -> Difference:
+        """The same, as the second variant's lead over the first."""
+        return Difference(
+            self.worse, self.better, -self.difference, -self.high, -self.low, self.clear, self.seeds_needed
+        )
+
 
 class Scale(enum.Enum):
     PLAIN = "Means are compared as they are, so values may be negative."
@@ -94,10 +100,10 @@ class _Tests:
         return (errors**2).sum(axis=-1) * unbiased[:, None], (np.diff(errors, axis=1) ** 2).sum(axis=(1, 2)) * unbiased
 
     def _moderate(self, few: np.ndarray) -> None:
-        """With few seeds, let a pair borrow its variance from the other pairs, unless it is plainly the noisier.
+        """With few seeds, make it a moderated t-test (Smyth 2004), with the typical pair's variance as a floor.
 
         Among many variants whose seeds either succeed or fail, one will have only successes and another only
-        failures. Their own variance would make that look certain. Borrowing also gives more degrees of freedom,
+        failures. Their own variance would make that look certain. Pairs also lend each other degrees of freedom,
         without which five seeds could show nothing among so many pairs.
         """
         varied = few & (self.variance > 1e-20)
@@ -105,11 +111,11 @@ class _Tests:
             return
         freedom = self.freedom[varied].min()
         spreads = self.variance * self.seeds
-        pooled = np.median(spreads[varied]) * freedom / scipy.stats.chi2.median(freedom)
-        borrowing = few & (spreads < 4 * pooled)
-        self.variance[borrowing] = np.maximum(spreads[borrowing], pooled) / self.seeds[borrowing]
-        # A median is a noisier estimate than a mean, so each variant is credited with only half of its own.
-        self.freedom[borrowing] = freedom * max(len(np.unique(self.contest.pairs[varied])) / 2, 1)
+        typical = np.median(spreads[varied]) * freedom / scipy.stats.chi2.median(freedom)
+        self.variance[few] = np.maximum(spreads[few], typical) / self.seeds[few]
+        # A median is a noisier estimate than a mean, so each variant is credited with only half of its freedom.
+        most = freedom * (len(np.unique(self.contest.pairs[varied])) / 2 - 1)
+        self.freedom[few] += _lent_freedom(spreads[varied], freedom, most)
 
     def intervals(self, level: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The first variant's lead, and the ends of its interval, which leaves out 0 just where p is below `level`."""
@@ -143,6 +149,16 @@ class _Tests:
         seen = np.nan_to_num(self.t / np.sqrt(np.maximum(self.seeds, 1)))
         enough = (seen[:, None] >= effects) & (sizes > self.seeds[:, None])
         return np.where(enough, sizes, np.inf).min(axis=-1)
+
+
+def _lent_freedom(variances: np.ndarray, freedom: float, most: float) -> float:
+    """Few if the noisiest pairs are noisier than chance explains, since then one pair says little about another.
+
+    It is the second parameter of the F distribution whose 95th percentile is as far above its median as theirs is.
+    """
+    candidates = np.geomspace(most, 0.5, 40)
+    expected = scipy.stats.f.ppf(0.95, freedom, candidates) / scipy.stats.f.median(freedom, candidates)
+    return float(np.interp(np.quantile(variances, 0.95) / np.median(variances), expected, candidates))
 
 
 def _lead(centres: np.ndarray) -> np.ndarray:
@@ -180,12 +196,8 @@ def judge(contests: Sequence[Contest]) -> list[list[Difference]]:
 def _differences(tests: _Tests, level: float) -> list[Difference]:
     columns = *tests.contest.pairs.T, *tests.intervals(level), tests.p < level, tests.seeds_needed(level)
     rows = zip(*(column[tests.seeds > 0].tolist() for column in columns), strict=True)
-    return [
-        Difference(first, second, lead, low, high, clear, seeds)
-        if lead >= 0
-        else Difference(second, first, -lead, -high, -low, clear, seeds)
-        for first, second, lead, low, high, clear, seeds in rows
-    ]
+    found = (Difference(*row) for row in rows)
+    return [pair if pair.difference >= 0 else pair.reversed() for pair in found]
 
 
 def compare(values: np.ndarray, logarithms: bool = False) -> list[Difference]:

@@ -68,6 +68,12 @@ def test_among_equal_variants_a_difference_is_seldom_called(variants, seeds, tri
     assert max(wrong) <= 0.12  # one kind of seeds has too few trials for a closer check
 
 
+@pytest.mark.parametrize("noise", [np.geomspace(1, 20, 64), np.resize([4, 1, 1, 1], 64)])
+def test_noisy_variants_do_not_borrow_the_certainty_of_steady_ones(noise):
+    samples = np.random.default_rng(8).normal(0, noise[:, None], (20, 64, 5))
+    assert sum(any(pair.clear for pair in compare(values)) for values in samples) <= 1
+
+
 def test_all_measures_are_corrected_for_together():
     lucky = np.array([[[1.0, 2, 3, 4, 5, 6, 7, 8], [0, 1, 2, 3, 4, 5, 6, 9]]])
     contest = Contest(all_pairs(2), lucky, Scale.PLAIN, 2)
