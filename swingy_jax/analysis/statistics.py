@@ -56,7 +56,8 @@ def band(curves: np.ndarray, cap: float = math.inf) -> tuple[np.ndarray, np.ndar
     """In each column, the mean over the rows that have a value, and the ends of its interval.
 
     It is Student's interval, which is too short on the side of a long tail. That side is lengthened by the skewness
-    term of the t statistic's Edgeworth expansion (Johnson 1978). It stops at `cap`, and at 0 if no value is negative.
+    term of the t statistic's Edgeworth expansion (Johnson 1978). It stops at `cap`. If no value is negative, the lower
+    end is taken on the logarithm of the mean, by the delta method, or it would plunge to 0 on a logarithmic axis.
     """
     count = (~np.isnan(curves)).sum(axis=0)
     any_negative, any_positive = (curves < 0).any(axis=0), (curves > 0).any(axis=0)
@@ -72,7 +73,8 @@ def band(curves: np.ndarray, cap: float = math.inf) -> tuple[np.ndarray, np.ndar
         error, stretch = deviation / np.sqrt(count), (2 * t**2 + 1) / (6 * np.sqrt(count))
         low = mean - error * (t - stretch * np.minimum(np.minimum(skewness, lognormal_skewness), 0))
         high = mean + error * (t + stretch * np.maximum(np.maximum(skewness, lognormal_skewness), 0))
-    low, high = np.where(any_negative, low, np.maximum(low, 0)), np.minimum(high, cap)
+        low = np.where(any_negative | (mean == 0), low, mean * np.exp(low / mean - 1))
+    high = np.minimum(high, cap)
     enough = count >= ENOUGH_SEEDS
     return mean, np.where(enough, low, np.nan), np.where(enough, high, np.nan)
 

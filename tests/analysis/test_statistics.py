@@ -151,6 +151,12 @@ def test_a_share_has_the_exact_binomial_interval(passed):
     assert share_of(passed, 20) == pytest.approx((passed / 20, *stats.binomtest(passed, 20).proportion_ci()))
 
 
+def test_a_band_of_positive_scores_does_not_plunge_to_zero():
+    value, low, _ = mean_of(np.array([0, 0, 1, 1, 2, 3, 60.0]))
+    assert value / 10 < low < value
+    assert mean_of(np.zeros(6)) == (0, 0, 0)
+
+
 def test_a_band_never_averages_a_gap_as_zero():
     curves = np.array([[1, 2, 3, 4, 10.0], [np.nan, 4, np.nan, np.nan, 6], [np.nan] * 5]).T
     mean, low, high = band(curves)
