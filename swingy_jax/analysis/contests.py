@@ -70,6 +70,8 @@ def contest_of(rivals: Sequence[Entry], measure: Measure) -> Contest:
     else:
         pairs = np.column_stack([np.zeros(count - 1, int), np.arange(1, count)])
     if measure.counted:
-        return Contest(pairs, _equally_judged(rivals, measure, pairs), Scale.GEOMETRIC, count)
+        # No evaluation can show more trees per death than it has trees.
+        cap = max(np.nanmax(figures), *(entry.evaluation_length for entry in rivals))
+        return Contest(pairs, _equally_judged(rivals, measure, pairs), Scale.GEOMETRIC, count, cap)
     scale = Scale.MEANS_BY_RATIO if measure.swingy else Scale.PLAIN
     return Contest(pairs, figures[pairs], scale, count, rivals[0].cap(measure))

@@ -5,9 +5,8 @@ import functools
 import hashlib
 import json
 import math
-from collections import Counter
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from swingy_jax.config.settings import Settings
 from swingy_jax.config.suites import TASK, shapes_the_task
 from swingy_jax.envs.swingy.rules import MIN_SPACING
 from swingy_jax.studies.run import StoredRun
-from swingy_jax.studies.variant_results import Results
+from swingy_jax.studies.variant_results import FIELDS, Results
 from swingy_jax.training.episodes import FEWEST_GAMES
 
 DIVERGED_DEATHS = 1e4
@@ -64,16 +63,13 @@ class Source(NamedTuple):
 def take(parts: Sequence[tuple[Results, np.ndarray | slice]]) -> Results:
     """The chosen rows of each of some results of the same settings, as one."""
 
-    def joined(arrays: Sequence[Any]) -> Any:
-        if isinstance(arrays[0], dict):
-            return {name: joined([by_name[name] for by_name in arrays]) for name in arrays[0]}
+    def joined(arrays: Iterable[np.ndarray]) -> np.ndarray:
         return np.concatenate([array[rows] for array, (_, rows) in zip(arrays, parts, strict=True)])
 
-    first = parts[0][0]
-    names = [field.name for field in dataclasses.fields(first) if field.name != "variant"]
-    return dataclasses.replace(
-        first, **{name: joined([getattr(results, name) for results, _ in parts]) for name in names}
-    )
+    each = [results for results, _ in parts]
+    fields = {name: joined(getattr(results, name) for results in each) for name in FIELDS}
+    metrics = {name: joined(results.metrics[name] for results in each) for name in each[0].metrics}
+    return Results(each[0].variant, **fields, metrics=metrics)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -255,24 +251,33 @@ def entries_of(runs: Sequence[StoredRun]) -> list[Entry]:
             new = np.flatnonzero(~np.isin(results.seed, entry.everything.seed))
             pooled = take([(entry.everything, slice(None)), (results, new)])
             entries[same] = Entry(entry.name, pooled, (*entry.sources, Source(run, variant, new)))
-    return _named_apart(entries) if len(runs) > 1 else entries
+    return _named_apart(entries, _run_names(runs)) if len(runs) > 1 else entries
 
 
-def _named_apart(entries: list[Entry]) -> list[Entry]:
+def _run_names(runs: Sequence[StoredRun]) -> dict[StoredRun, str]:
+    """A folder's name, with as many of its parents as tell it from the others. A run in memory has its study's."""
+    paths = {run: run.path.resolve().parts for run in runs if run.path}
+    names = {run: run.study.name for run in runs}
+    for run, parts in paths.items():
+        others, length = set(paths.values()) - {parts}, 1
+        while any(other[-length:] == parts[-length:] for other in others):
+            length += 1
+        names[run] = "/".join(parts[-length:])
+    return names
+
+
+def _named_apart(entries: list[Entry], run_names: dict[StoredRun, str]) -> list[Entry]:
     one_study = len(entries) > 1 and all(entry.sources[0].run is entries[0].sources[0].run for entry in entries)
-    seen: Counter[str] = Counter()
-    named = []
+    named: dict[str, Entry] = {}
     for entry in entries:
-        folders = (
-            source.run.path.resolve().name if source.run.path else source.run.study.name for source in entry.sources
-        )
-        origin = "" if one_study else " + ".join(dict.fromkeys(folders))
+        origin = "" if one_study else " + ".join(dict.fromkeys(run_names[source.run] for source in entry.sources))
         if one_study or len(entry.sources[0].run.variants) > 1:
             name = f"{origin}: {entry.name}" if origin else entry.name
         else:
             name = origin
-        seen[name] += 1
-        if seen[name] > 1:
-            name, origin = f"{name} ({seen[name]})", f"{origin} ({seen[name]})"
-        named.append(dataclasses.replace(entry, name=name, origin=origin))
-    return named
+        suffix, count = "", 1
+        while name + suffix in named:
+            count += 1
+            suffix = f" ({count})"
+        named[name + suffix] = dataclasses.replace(entry, name=name + suffix, origin=origin + suffix)
+    return list(named.values())

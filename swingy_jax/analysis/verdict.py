@@ -26,6 +26,13 @@ def lead_text(lead: Difference) -> str:
     return with_interval(Estimate(lead.difference, lead.low, lead.high))
 
 
+def _lead_in_words(outcome: Outcome, lead: Difference) -> str:
+    """The tables have medians, so a lead that is between other figures says which."""
+    if outcome.measure.counted:
+        return f"{lead_text(lead)} in the geometric mean"
+    return f"{lead_text(lead)} in the mean" if outcome.measure.final else lead_text(lead)
+
+
 def _advice(outcome: Outcome) -> str:
     """What it would take to tell the best from the rival that is easiest to tell it from."""
     tested = {entry: lead for entry, lead in outcome.leads.items() if not math.isnan(lead.low)}
@@ -41,7 +48,9 @@ def _advice(outcome: Outcome) -> str:
         advice = f"even {MOST_SEEDS_ADVISED:,} seeds would hardly show one of that size"
     else:
         advice = f"about {lead.seeds_needed:,.0f} seeds would show one of that size"
-    return f" Its lead over {_listed([rival])} is {lead_text(lead)}; {advice}."
+    if lead.difference < 0:  # the best has the highest figure in the table, which is not what the test compares
+        return f" {_listed([rival])} leads it by {_lead_in_words(outcome, lead.reversed())}; {advice}."
+    return f" Its lead over {_listed([rival])} is {_lead_in_words(outcome, lead)}; {advice}."
 
 
 def _sentence(comparison: Comparison, outcome: Outcome) -> str:
@@ -69,11 +78,11 @@ def _sentence(comparison: Comparison, outcome: Outcome) -> str:
         return untold + _advice(outcome)
     nearest, *rest = outcome.behind
     sentence = f"{where}, {best} is best, with {figure}."
-    if outcome.level:
-        sentence += f" {_listed(outcome.level)} can't be told from it."
-    sentence += f" It leads {_listed([nearest])} by {lead_text(outcome.leads[nearest])}"
+    sentence += f" It leads {_listed([nearest])} by {_lead_in_words(outcome, outcome.leads[nearest])}"
     if rest:
-        sentence += f", and {_listed(rest) if len(rest) == 1 else f'the other {len(rest)}'} by more"
+        sentence += f", and {_listed(rest) if len(rest) == 1 else f'{len(rest)} others'} by more"
+    if outcome.level:
+        sentence += f". {_listed(outcome.level)} can't be told from the best"
     return sentence + "."
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -69,8 +70,8 @@ def test_the_answer_names_the_best_its_equals_and_its_lead():
     comparison = compared({name: {"trees": trees} for name, trees in figures.items()})
     (sentence,) = answer(comparison)
     assert sentence.startswith('At gravity 1, "best" is best, with 10 (')
-    assert '"close" can\'t be told from it. It leads "fair" by 2.5 (2.39 to 2.6)' in sentence
-    assert sentence.endswith(', and "poor" by more.')
+    assert 'It leads "fair" by 2.5 (2.39 to 2.6) in the geometric mean, and "poor" by more.' in sentence
+    assert sentence.endswith('"close" can\'t be told from the best.')
     tex = tables.latex(result_tables.overview(comparison))
     assert r"best & 20 & \textbf{10 {\scriptsize (" in tex
     assert r"close & 20 & \textit{9.95 " in tex
@@ -81,6 +82,22 @@ def test_where_nothing_can_be_called_the_answer_says_how_many_seeds_would_do():
     (sentence,) = answer(compared({"a": {"trees": 10_400 * NOISE}, "b": {"trees": 10_000 * NOISE[::-1]}}))
     assert "can't tell any other variant from the best" in sentence
     assert 50 < int(re.search(r"about (\d+) seeds", sentence)[1]) < 150
+
+
+def test_the_best_is_never_said_to_lead_by_less_than_nothing():
+    uneven = np.where(np.arange(SEEDS) < 2, 5000, 10_100)
+    (sentence,) = answer(compared({"uneven": {"trees": uneven}, "even": {"trees": 10_000}}))
+    assert 'the best, "uneven"' in sentence
+    assert '"even" leads it by 0.58' in sentence
+
+
+def test_no_difference_passes_what_an_evaluation_could_show():
+    variants = {"steady": {"alpha": 0.1}, "wild": {"alpha": 0.2}}
+    study = load_study({"ticks": 1000, "gravities": [1], "eval_games": 50, "eval_max_trees": 100, "variants": variants})
+    steady, wild = study.variants
+    made = {"steady": results_of(steady, 4000, 1), "wild": results_of(wild, np.resize([0] + [4900] * 9, SEEDS), 1)}
+    row = Comparison([MadeUp(study, [], made=made)]).difference_rows()[0]
+    assert -5000 <= row["low"] < row["difference"] < row["high"] <= 5000
 
 
 def test_a_small_lead_on_every_seed_is_told_however_much_the_seeds_differ():
@@ -168,6 +185,30 @@ def test_printing_never_waits_for_the_solver(monkeypatch, tmp_path):
     one_seed = sj.train("first-100", max_trees=50, eval_games=32)
     assert "optimum" not in str(one_seed)
     assert not list(tmp_path.glob("empty/solutions/*"))
+
+
+def test_folders_of_one_name_are_told_apart_by_their_parents():
+    def at(path):
+        return dataclasses.replace(made_up({"a": {"trees": 1000}}), path=path and Path(path))
+
+    runs = [at("old/run"), at("new/run"), at("new/other"), at(None), at(None)]
+    first, second, third, fourth, fifth = names(Comparison(runs).entries)
+    assert (first, second, third, fifth) == ("old/run", "new/run", "other", f"{fourth} (2)")
+
+
+def test_two_classes_of_one_name_are_not_pooled():
+    def learner_that_always(action):
+        class Learner:
+            def action_callback(self, state):
+                return action
+
+            def reward_callback(self, reward):
+                pass
+
+        return Learner
+
+    runs = [sj.train(learner=learner_that_always(n), games=2, eval_games=2, seed=n) for n in (0, 1)]
+    assert names(Comparison(runs).entries) == ["Learner", "Learner (2)"]
 
 
 def test_runs_of_the_same_settings_are_pooled_and_no_seed_counts_twice(small_run):
