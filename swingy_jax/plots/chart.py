@@ -27,6 +27,16 @@ MARKS: dict[str, Look] = {
 BOUND, _DIVERGED, _GREEDY_MARK, _OTHERS, SINGLE_GAMES = MARKS
 
 
+def _rise_early(lines: Sequence[Line]) -> bool:
+    """Whether most of the lines make a third of their whole rise in the first tenth of training."""
+    early = []
+    for line in lines:
+        heights = np.where(np.isinf(line.value), line.low, line.value)
+        if len(heights) > 1 and (rise := heights.max() - heights[0]) > 0:
+            early.append(np.interp(line.x[-1] / 10, line.x, heights) - heights[0] > rise / 3)
+    return 2 * sum(early) >= len(early)
+
+
 class Chart:
     def __init__(self, layout: Layout, wanted: Sequence[Panel], unit: str) -> None:
         self.comparison, self.unit = layout.comparison, unit
@@ -129,7 +139,7 @@ class Chart:
         if not lines or (first := min(line.x[0] for line in lines)) <= 0:
             return False
         ends = [line.x[-1] for line in lines]
-        early = learning and self.unit == "ticks" and max(ends) > 1000 * first
+        early = learning and self.unit == "ticks" and max(ends) > 1000 * first and _rise_early(lines)
         return early or (_DIVERGED not in self.marks and max(ends) > 20 * min(ends))
 
     def done(self, learning: bool = False) -> Figure:

@@ -56,12 +56,12 @@ def transfer(results: Sequence[Result], rule: str, run: StoredRun | None, ax: Us
                 x, estimates = [_rules(result)[rule] for result in line], [estimate_in(result) for result in line]
                 names[name] = looks.get(name, {"color": COLOURS[0]})
                 heights.append(draw_estimates(axes, x, estimates, names[name]))
-            if optima := {_rules(result)[rule]: result["optimum"] for result in played if result["optimum"]}:
-                reach = 1000 * np.concatenate(heights).max(initial=0.1)
-                if optima := {x: optimum for x, optimum in optima.items() if optimum < reach}:
-                    axes.plot(list(optima), list(optima.values()), **_OPTIMUM)
-                    heights.append(np.array(list(optima.values())))
-                    marks["optimum"] = _OPTIMUM
+            optima = {_rules(result)[rule]: result["optimum"] for result in played}
+            reach = 1000 * np.concatenate(heights).max(initial=0.1)
+            if all(optimum and optimum < reach for optimum in optima.values()):  # part of a line would mislead
+                axes.plot(list(optima), list(optima.values()), **_OPTIMUM)
+                heights.append(np.array(list(optima.values())))
+                marks["optimum"] = _OPTIMUM
             if run and rule != "gravity":
                 for home in {result["home_rules"][rule] for result in played}:
                     axes.axvline(home, **_HOME)
@@ -71,6 +71,6 @@ def transfer(results: Sequence[Result], rule: str, run: StoredRun | None, ax: Us
             scaled.append(Scaled(axes, np.concatenate(heights)))
             fit_setting(axes, rule, [_rules(result)[rule] for result in played])
             axes.set(title=title, ylabel="trees per death")
-        fit_scales(scaled, "y")
+        fit_scales(scaled, "y", logarithmic="optimum" in marks)
         legend(figure, all_axes, names | marks)
     return figure

@@ -10,7 +10,10 @@ from PIL import Image
 import swingy_jax as sj
 from helpers import fixed_rule
 from swingy_jax.analysis import curves, optima
+from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.entries import Entry, entries_of
+from swingy_jax.plots.chart import Chart
+from swingy_jax.plots.layout import Layout
 from swingy_jax.reports.writing import curve_png
 
 CAP = 30
@@ -215,3 +218,13 @@ def test_curves_of_equal_budgets_end_at_the_same_tick():
     run = sj.sweep(grid={"parallel_games": [1, 512]}, features="aim", ticks=30_000, seeds=2, eval_games=32)
     for metric in ("training_trees_per_death", "td_error", "weight_norm"):
         assert [line.get_xdata()[-1] for line in run.plot(metric).axes[0].lines[:2]] == [30_000, 30_000]
+
+
+@pytest.mark.parametrize(("half_way", "scale"), [(1e3, "log"), (7e5, "linear")])
+def test_time_is_logarithmic_only_if_the_learning_is_over_early(small_run, half_way, scale):
+    layout = Layout(Comparison([small_run]))
+    chart = Chart(layout, layout.panels(layout.comparison.overall), "ticks")
+    ((panel, axes),) = chart.placed
+    ticks = np.geomspace(100, 1e6, 30)
+    chart.add_line(axes, curves.Line(ticks, *[ticks / (ticks + half_way)] * 3), panel.entries[0])
+    assert chart.done(learning=True).axes[0].get_xscale() == scale
