@@ -86,7 +86,7 @@ class Player(NamedTuple):
         games: int,
         max_trees: int,
         game_seed: int,
-        progress: Callable[[float], Any] = lambda _: None,
+        progress: Callable[[float], object] = lambda _: None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The scores and causes of death of games 0 to `games` − 1."""
         if self.python:

@@ -72,9 +72,9 @@ def value_errors(run: StoredRun, variant: str | None = None) -> dict[str, np.nda
         found = _measure(run, chosen, missing)
         rows |= {names[seed]: np.reshape(sorted(found[seed]), (-1, 1 + len(METRICS) * gravities)) for seed in missing}
         _write(path, rows)
-    own = [rows[names[seed]] for seed in run.seeds]
-    stages = max(chosen.settings.snapshots, *map(len, own))
-    table = np.stack([np.pad(part, ((0, stages - len(part)), (0, 0)), constant_values=np.nan) for part in own])
+    by_seed = [rows[names[seed]] for seed in run.seeds]
+    stages = max(chosen.settings.snapshots, *map(len, by_seed))
+    table = np.stack([np.pad(part, ((0, stages - len(part)), (0, 0)), constant_values=np.nan) for part in by_seed])
     return {"tick": table[..., 0]} | dict(zip(METRICS, np.split(table[..., 1:], len(METRICS), axis=-1), strict=True))
 
 
@@ -112,7 +112,8 @@ def _measure(run: StoredRun, variant: Variant, seeds: list[int]) -> dict[int, li
             samples.append([_sample(env, policy) for env, _ in worlds])
         if not (worlds and places):
             return found
-        errors = [_errors(own, exact()) for own, (_, exact) in zip(zip(*samples, strict=True), worlds, strict=True)]
+        by_world = zip(*samples, strict=True)
+        errors = [_errors(sampled, exact()) for sampled, (_, exact) in zip(by_world, worlds, strict=True)]
         for (seed, tick), row in zip(places, np.stack(errors, axis=-1), strict=True):
             found[seed].append([tick, *row.ravel()])
 

@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
-from typing import Any
 
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.core.errors import SwingyError
@@ -56,13 +55,15 @@ def report(
     folder report/ inside a single run's, or else the next free one under reports/. An older report there is
     replaced, but never a file that someone else wrote or changed.
     """
-    sources: list[Any] = [
+    sources: list[object] = [
         source for given in runs for source in (given if isinstance(given, list | tuple) else [given])
     ]
+    loaded = []
     for source in sources:
         if not isinstance(source, StoredRun | str | os.PathLike):
             raise SwingyError(f"a report takes runs or their folders, not {type(source).__name__}")
-    loaded = [load_run(source) for source in sources if not is_optimal(source)]
+        if not is_optimal(source):
+            loaded.append(load_run(source))
     if not loaded:
         raise SwingyError("a report needs at least one run; optimal only adds its line to one")
     place = None if out is None else ReportFolder.at(Path(out))

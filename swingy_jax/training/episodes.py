@@ -28,6 +28,11 @@ FEWEST_GAMES = 32
 NOT_COUNTED = -1
 """In place of a cause of death, for a game that has not ended or that came after the bound on ticks."""
 
+type EnvState = Any
+"""A pytree, whose form only its environment knows."""
+type _Ticks = tuple[Array, Array, Step]
+"""What was seen, what was done, and what came of it."""
+
 _CHUNK_TICKS, _FIRST_TICKS = 1024, 16 * MIN_SPACING
 _BATCH_GAMES, _MOST_STORED_GAMES = 2048, 2**23
 
@@ -51,15 +56,15 @@ class Batch(Struct):
 class Played(NamedTuple):
     """The last axis of each field is the game."""
 
-    score: Any
-    cause: Any  # Cause.NONE for a game that was cut off
-    ticks: Any
+    score: Array
+    cause: Array  # Cause.NONE for a game that was cut off
+    ticks: Array
 
 
 class Playing(NamedTuple):
     """A batch under way. A lane whose game ends takes the next game that nobody has started."""
 
-    env: Any
+    env: EnvState
     place: Array  # of each lane's game in the batch
     lanes: Played  # each lane's game so far
     ended: Played  # by place in the batch
@@ -72,13 +77,13 @@ def evaluation_rng(seed: Array | int, occasion: Array | int, gravity: Array | in
     return Rng.from_seed(seed).at(Purpose.EVALUATION).at(occasion).at(gravity)
 
 
-def start_games(env: VecEnv, rng: Rng, numbers: Array) -> Any:
+def start_games(env: VecEnv, rng: Rng, numbers: Array) -> EnvState:
     return env.reset(rng.at(Purpose.FIRST_GAMES).for_games(numbers))
 
 
 def play_tick(
-    env: VecEnv, policy: Policy, rng: Rng, numbers: Array, state: Any, tick: Array
-) -> tuple[Any, Step, Array]:
+    env: VecEnv, policy: Policy, rng: Rng, numbers: Array, state: EnvState, tick: Array
+) -> tuple[EnvState, Step, Array]:
     """`tick` counts from the start of each game."""
     action = compute_once(policy(env.observe(state)))
     now = compute_once(rng.at(Purpose.EVALUATION).at(tick))
@@ -124,7 +129,7 @@ def play_on(env: VecEnv, policy: Policy, rng: Rng, batch: Batch, playing: Playin
         done, now = carry
         numbers = batch.first + now.place.astype(jnp.uint32)
 
-        def tick(_: Array, games: tuple[Any, Played]) -> tuple[Any, Played]:
+        def tick(_: Array, games: tuple[EnvState, Played]) -> tuple[EnvState, Played]:
             state, lanes = games
             state, step, _ = play_tick(env, policy, rng, numbers, state, lanes.ticks)
             going = lanes.cause == NOT_COUNTED
@@ -141,7 +146,9 @@ def play_on(env: VecEnv, policy: Policy, rng: Rng, batch: Batch, playing: Playin
 
 
 compiled_rng = jax.jit(evaluation_rng)
-_compiled_start, _compiled_begin, _compiled_play_on = map(bounded_jit, (start_games, begin, play_on))
+_compiled_start = bounded_jit(start_games)
+_compiled_begin = bounded_jit(begin)
+_compiled_play_on = bounded_jit(play_on)
 
 
 def first_chunk() -> ChunkSize:
@@ -223,8 +230,10 @@ def play_games(
 
 
 @bounded_jit
-def _play_chunk(env: VecEnv, policy: Policy, rng: Rng, number: Array, state: Any, start: Array) -> tuple[Any, Any]:
-    def tick(state: Any, count: Array) -> tuple[Any, Any]:
+def _play_chunk(
+    env: VecEnv, policy: Policy, rng: Rng, number: Array, state: EnvState, start: Array
+) -> tuple[EnvState, _Ticks]:
+    def tick(state: EnvState, count: Array) -> tuple[EnvState, _Ticks]:
         after, step, action = play_tick(env, policy, rng, number, state, count)
         return after, (env.observe(state), action, step)
 

@@ -52,7 +52,8 @@ def test_a_run_is_judged_on_all_its_seeds_and_exactly_within_the_interval(small_
     assert "(exact)" in str(exact)
 
 
-def test_a_policy_is_judged_under_the_rules_that_it_learned():
+def test_a_policy_is_judged_under_the_rules_that_it_learned(monkeypatch):
+    monkeypatch.setattr(optima, "UNASKED_SOLVE_SECONDS", 0)
     run = sj.train({"ticks": 1000, "gravities": [2, 3], "gap": 300})
     wider = sj.evaluate(run, rules={"jump_mean": 9}, games=50)
     assert wider == sj.evaluate(run, rules=sj.Rules(gravities=(2, 3), gap=300, jump_mean=9), games=50)
