@@ -37,7 +37,7 @@ def _percent(share: float) -> str:
     return f"{number(100 * share)}%"
 
 
-def _with_interval(estimate: Estimate) -> str:
+def percent_with_interval(estimate: Estimate) -> str:
     value, low, high = map(_percent, estimate)
     return value if math.isnan(estimate.low) else f"{value} ({low} to {high})"
 
@@ -47,7 +47,11 @@ def overall_table(board: Scoreboard) -> Table:
     table = [["learner", "share of the optimum", f"chance that {best} beats it"]]
     for learner, mean in board.interquartile_means.items():
         table.append(
-            [learner, _with_interval(mean), _with_interval(board.chances[best, learner]) if learner in others else ""]
+            [
+                learner,
+                percent_with_interval(mean),
+                percent_with_interval(board.chances[best, learner]) if learner in others else "",
+            ]
         )
     return table if others else [row[:2] for row in table]
 
@@ -64,7 +68,7 @@ def task_table(board: Scoreboard) -> Table:
 def chance_table(board: Scoreboard) -> Table:
     """For each two leaders, the chance that the row's beats the column's."""
     rows, columns = board.leaders[:-1], board.leaders[1:]
-    cells = {pair: _with_interval(chance) for pair, chance in board.chances.items()}
+    cells = {pair: percent_with_interval(chance) for pair, chance in board.chances.items()}
     return [["", *columns], *([row, *(cells.get((row, column), "") for column in columns)] for row in rows)]
 
 

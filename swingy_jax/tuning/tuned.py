@@ -15,6 +15,7 @@ from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.core.files import csv_text, write_bytes, write_text
 from swingy_jax.reports.digest import digest_parts
 from swingy_jax.reports.run import Run
+from swingy_jax.reports.tasks import percent_with_interval
 from swingy_jax.tuning.objective import Objective
 from swingy_jax.tuning.plan import describe_trial
 from swingy_jax.tuning.ranking import Ranking, results_on_tasks
@@ -131,6 +132,7 @@ class Tuned:
 
     @functools.cached_property
     def _parts(self) -> list[Table | str]:
+        written = percent_with_interval if self.objective.as_share else with_interval
         table = [["variant", "trials", "best settings", "on fresh seeds", "in the search", "flattered by"]]
         for ranking in self.rankings:
             final, searched = self._finals[ranking.contender.name], float(ranking.figures[ranking.winner])
@@ -139,8 +141,8 @@ class Tuned:
                     ranking.contender.name,
                     f"{len(ranking.figures):,}",
                     describe_trial(ranking.best) or "not tuned",
-                    with_interval(final),
-                    "no death" if searched == math.inf else with_interval(Estimate(searched)),
+                    written(final),
+                    "no death" if searched == math.inf else written(Estimate(searched)),
                     _flattery(searched, final.value) if len(ranking.figures) > 1 else "n/a",
                 ]
             )
