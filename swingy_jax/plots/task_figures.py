@@ -36,13 +36,13 @@ def _draw_intervals(axes: Axes, board: Scoreboard, estimates: Mapping[str, Estim
     for row, learner in enumerate(board.leaders):
         if learner in estimates:
             value, low, high = estimates[learner]
-            axes.plot([low, high], [row, row], color=colours[learner], linewidth=8, alpha=0.45, solid_capstyle="butt")
-            axes.plot(value, row, "o", color=colours[learner], markersize=4.5, clip_on=False)
+            axes.plot([low, high], [row, row], color=colours[learner], linewidth=10, alpha=0.45, solid_capstyle="butt")
+            axes.plot(value, row, "o", color=colours[learner], markersize=3.5, clip_on=False)
     axes.set_yticks(range(len(board.leaders)), [short(learner, _LONGEST_NAME) for learner in board.leaders])
     axes.set_ylim(len(board.leaders) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.xaxis.set_major_formatter(_percent_labels())
-    axes.grid(axis="x")
+    axes.grid(axis="x", alpha=0.25)
 
 
 def _draw_interquartile_means(axes: Axes, board: Scoreboard) -> None:
@@ -70,7 +70,7 @@ def _draw_profiles(axes: Axes, board: Scoreboard) -> None:
     highest, low = shares.max(), np.quantile(shares, 0.02)
     # Shares of a hard task are often a few percent, which a linear axis would squeeze against its end.
     if highest > 10 * low and np.median(shares) < highest / 3:
-        thresholds = np.geomspace(max(low, highest / 1000) / 1.5, 1.1 * highest, _THRESHOLDS)
+        thresholds = np.geomspace(max(shares.min(), highest / 1000) / 1.1, 1.1 * highest, _THRESHOLDS)
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if thresholds[-1] < 200 * thresholds[0] else (1,)))
         axes.xaxis.set_minor_formatter(NullFormatter())
@@ -85,7 +85,7 @@ def _draw_profiles(axes: Axes, board: Scoreboard) -> None:
     axes.set(xlabel="share of the optimum", ylabel="runs above that share")
     axes.xaxis.set_major_formatter(_percent_labels())
     axes.yaxis.set_major_formatter(_percent_labels())
-    axes.grid()
+    axes.grid(alpha=0.25)
 
 
 _PANELS: dict[str, Callable[[Axes, Scoreboard], None]] = {
@@ -104,7 +104,7 @@ def plot_tasks(board: Scoreboard, name: str = "tasks", ax: UsersAxes = None) -> 
     with style():
         if ax is None and len(names) == len(_PANELS):
             figure: Figure = Plot(figsize=(2 * PANEL_WIDTH, PANEL_HEIGHT), layout="constrained")
-            all_axes = list(figure.subplots(1, 3, width_ratios=(1, 1, 1.3)))
+            all_axes = list(figure.subplots(1, 3, width_ratios=(1, 1, 1.3), gridspec_kw={"wspace": 0.06}))
             all_axes[1].tick_params(labelleft=False)  # its rows are its neighbour's
         else:
             figure, all_axes = panels(len(names), ax=ax)

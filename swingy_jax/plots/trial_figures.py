@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, SymmetricalLogLocator
 
 from swingy_jax.config.searches import Choices, Range, identity, label
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.plots.drawing import COLOURS, Look, Plot, axes_in, legend, short, style
 
 _TRIALS_A_BIN, _FEWEST_BINS, _MOST_BINS = 4, 3, 8
-_PANEL_WIDTH, _PANEL_HEIGHT = 2.1, 1.8  # inches
+_PANEL_WIDTH, _PANEL_HEIGHT = 2.1, 1.9  # inches
 _TRIAL: Look = {"marker": "o", "markersize": 3.5, "markeredgewidth": 0, "alpha": 0.5, "linestyle": ""}
 _WINNER: Look = {"marker": "*", "markersize": 11, "markerfacecolor": "white", "color": "black", "linestyle": ""}
 _FRESH: Look = {"color": "black", "linestyle": "--", "linewidth": 0.8}
@@ -84,7 +84,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
                 beyond, np.full(len(beyond), height), marker, color=colour, markersize=4, transform=edge, clip_on=False
             )
     axes.set_xlabel(short(panel.setting, 28))
-    axes.grid(axis="y")
+    axes.grid(axis="y", alpha=0.25)
 
 
 def _fit_heights(axes: Axes, panels: Sequence[Panel]) -> None:
@@ -95,6 +95,7 @@ def _fit_heights(axes: Axes, panels: Sequence[Panel]) -> None:
     elif len(figures) and figures.max() < 0 and figures.min() < 20 * figures.max():
         axes.set_yscale("symlog", linthresh=-figures.max() / 2)  # or one bad trial would flatten all the good ones
         axes.set_ylim(1.3 * figures.min(), figures.max() / 1.3)
+        axes.yaxis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=-figures.max() / 2, subs=(1, 3)))
         axes.yaxis.set_major_formatter("{x:g}")
 
 
@@ -113,7 +114,7 @@ def plot_trials(rows: Sequence[Sequence[Panel]], quantity: str, ax: Axes | None 
             return ax.get_figure(root=True)  # type: ignore[return-value]
         across = max(map(len, rows))
         figure = Plot(
-            figsize=(max(_PANEL_WIDTH * across + 0.6, 4.4), _PANEL_HEIGHT * len(rows) + 0.2), layout="constrained"
+            figsize=(max(_PANEL_WIDTH * across + 0.6, 4.4), _PANEL_HEIGHT * len(rows) + 0.5), layout="constrained"
         )
         grid = figure.subplots(len(rows), across, sharey="row", squeeze=False)
         for row, row_of_axes in zip(rows, grid, strict=True):
