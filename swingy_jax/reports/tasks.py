@@ -12,7 +12,7 @@ from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.statistics import ENOUGH_SEEDS, Estimate
 from swingy_jax.analysis.tables import Table, html, latex, number
 from swingy_jax.analysis.tasks import Scoreboard, Task
-from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.core.files import csv_text
 from swingy_jax.studies.run import StoredRun
 from swingy_jax.studies.variant_results import Results
@@ -20,8 +20,14 @@ from swingy_jax.studies.variant_results import Results
 _MOST_SOLVED_UNASKED = 16
 
 
-def scoreboard_of(run: StoredRun, variants: Sequence[str] = ()) -> Scoreboard:
-    return Scoreboard.of({name: run.results(name) for name in variants or run.variants}, run.study.name)
+def scoreboard_of(run: StoredRun, names: Sequence[str] = ()) -> Scoreboard:
+    """Of the whole run, or of some `names`: either learners, on all their tasks, or single variants."""
+    if names and set(names) <= set(run.variants):
+        return Scoreboard.of({name: run.results(name) for name in names}, run.study.name)
+    board = Scoreboard.of({name: run.results(name) for name in run.variants}, run.study.name)
+    if strangers := [name for name in names if name not in board.results]:
+        raise SwingyError(unknown("learner", strangers[0], board.results))
+    return Scoreboard(board.tasks, {name: board.results[name] for name in names or board.results})
 
 
 def _worth_showing(variants: Mapping[str, Results], study_name: str) -> Scoreboard | None:

@@ -8,7 +8,7 @@ from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.tasks import share_of_optimum
 from swingy_jax.config.grids import load_study
 from swingy_jax.envs.catalog import make_env
-from swingy_jax.reports.tasks import task_section
+from swingy_jax.reports.tasks import scoreboard_of, task_section
 from swingy_jax.solver.best_return import best_return
 
 CLIFF = {"env": "cliff-walk", "env.rows": 2, "env.columns": 4, "alpha": 1, "games": 60, "eval_games": 4}
@@ -39,6 +39,13 @@ def test_a_suite_is_printed_drawn_and_reported_over_its_tasks(run):
     section, files = task_section(Comparison([run]))
     assert "<td>long</td><td>-5</td><td>100%</td><td>12.5%</td>" in section
     assert files["tasks.csv"].count(b"\nblind,short,") == 5
+
+
+def test_learners_can_be_chosen_by_their_names(run):
+    assert list(scoreboard_of(run, ["far"]).scores) == ["far"]
+    assert scoreboard_of(run, ["blind, task=short"]).scores["blind"].tolist() == [[5 / 20]] * 5
+    with pytest.raises(sj.SwingyError, match="did you mean 'blind'"):
+        scoreboard_of(run, ["blnd"])
 
 
 @pytest.mark.parametrize(
