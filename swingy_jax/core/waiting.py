@@ -52,8 +52,8 @@ def bar(what: str, layout: str | None = None, **options: Any) -> tqdm:
     stream = _StandardError()
     if stream.is_terminal:
         return tqdm(desc=what, file=stream, bar_format=layout, mininterval=0.2, dynamic_ncols=True, **options)
-    layout = layout and layout.replace("|{bar}|", ",")
-    return tqdm(desc=what, file=stream, bar_format=layout, mininterval=_SECONDS_BETWEEN_LINES, ncols=0, **options)
+    without_meter = {"bar_format": layout.replace("|{bar}|", ",")} if layout else {"ncols": 0}
+    return tqdm(desc=what, file=stream, mininterval=_SECONDS_BETWEEN_LINES, **without_meter, **options)
 
 
 def progress_bar(what: str, unit: str, items: Iterable[object] | None = None, total: float | None = None) -> tqdm:

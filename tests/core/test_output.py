@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,7 @@ def test_a_log_gets_plain_lines(capsys, monkeypatch):
     lines = capsys.readouterr().err.removesuffix("\n").split("\n")
     assert {line.partition(":")[0] for line in lines} == {"outer", "inner", "run on 1 × CPU core"}
     assert all(line.isprintable() and "█" not in line for line in lines)
+    assert re.fullmatch(r"run on 1 × CPU core: 100%, [\d:<]+, [\d.]+ ticks, .*", lines[-1])
 
 
 @pytest.mark.parametrize("missing", [True, False])
