@@ -28,7 +28,8 @@ _ENCODING = "-preset veryfast -crf 30 -maxrate 130k -bufsize 400k -bf 0 -g 50 -t
 
 def page(film: Film, shown: Sequence[int], overlays: Collection[str], progress: Progress = iter) -> str:
     """A page of the ticks in `shown`, which needs no other file."""
-    camera = Camera(film, set(overlays) - {"values"})  # they stand beside the picture instead
+    # Values stand beside the picture instead. Scrolling scenery would take a third of the bits, and blur the words.
+    camera = Camera(film, set(overlays) - {"values"}, still_scenery=True)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "replay.mp4")
         write_video(path, map(camera.frame, progress(shown)), camera.size, TICKS_A_SECOND, _ENCODING)

@@ -46,7 +46,7 @@ class Remark(NamedTuple):
 
 
 class Scene(NamedTuple):
-    time: float  # in ticks
+    time: float  # in ticks, which is how far the scenery has scrolled
     trees: list[Tree]
     monkeys: list[Monkey]
     remark: Remark | None = None

@@ -83,7 +83,7 @@ class Page:
         seen = np.array(Image.open(io.BytesIO(shot)).convert("RGB"), int)
         overlays = ("action", "gravity", "cause", "mistakes")
         errors = {
-            tick: np.abs(picture(self.film.scene(tick), overlays) - seen).mean()
+            tick: np.abs(picture(self.film.scene(tick)._replace(time=0), overlays) - seen).mean()
             for tick in range(max(named - 1, 0), min(named + 1, self.film.ticks) + 1)
         }
         assert min(errors, key=errors.get) == named
