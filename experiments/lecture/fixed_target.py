@@ -19,7 +19,7 @@ def claims(scores):
         exceeds("A fixed target raises a plain network's return by {}.", scores["fixed target"], scores["neither"]),
         exceeds("Replay raises it by {}.", scores["replay"], scores["neither"]),
         exceeds(
-            "They don't add up here: both earn {} less than a fixed target.",
+            "They don't add up here: together they earn {} less than a fixed target alone.",
             scores["fixed target"],
             scores["both"],
         ),

@@ -23,14 +23,14 @@ VARIANTS = {
     "greedy": {"epsilon": 0},
 }
 LABELS = [
-    r"$\epsilon = 1/k^{1/3}$: GLIE",
-    r"$\epsilon = 1/k$: GLIE, but far too slow",
-    r"$\epsilon = 0.3$: never greedy",
-    r"$\epsilon = 0$: never explores",
+    r"$\varepsilon = 1/k^{1/3}$: GLIE",
+    r"$\varepsilon = 1/k$: GLIE, but far too slow",
+    r"$\varepsilon = 0.3$: never greedy",
+    r"$\varepsilon = 0$: never explores",
 ]
 FORMULAS = [
     r"$Q(s,a) \leftarrow Q(s,a) + \dfrac{G - Q(s,a)}{N(s,a)}$",
-    r"GLIE: $N(s,a) \to \infty$ and $\epsilon \to 0$",
+    r"GLIE: $N(s,a) \to \infty$ and $\varepsilon \to 0$",
 ]
 # The lecture's algorithm: first visits, and a step of 1/N(s, a).
 MONTE_CARLO = {"target": "monte-carlo-first", "alpha": 1, "alpha_decay": "visits", "horizon": 256}

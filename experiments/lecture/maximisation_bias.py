@@ -40,7 +40,7 @@ def draw(left):
     figure, plot = slide(title, worlds.two_ways, FORMULAS, claims(left), method)
     axes, games = plot.subplots(), (np.arange(points) + 0.5) * GAMES / points
     draw_curves(axes, games, left, xlabel="games", ylabel="games that go left (%)", ylim=(0, 100))
-    axes.axhline(5, color="black", linestyle="--", linewidth=1.5, label=r"the least possible with $\epsilon = 0.1$")
+    axes.axhline(5, color="black", linestyle="--", linewidth=1.5, label=r"the least possible with $\varepsilon = 0.1$")
     axes.legend()
     return figure
 

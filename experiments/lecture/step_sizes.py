@@ -25,7 +25,7 @@ STEP_LABELS = [
 ]
 BY_TICK = {"target": "sarsa", "epsilon": 1, "epsilon_decay": "per-tick"}
 LEARNERS = {"Q-learning": {"epsilon": 0.5}, "ample SARSA": BY_TICK | {"epsilon_halving": 1000}, "scant SARSA": BY_TICK}
-TITLES = ["Q-learning\n$\\epsilon = 0.5$", "SARSA\n$\\epsilon \\approx 1000/t$", "SARSA\n$\\epsilon = 1/t$"]
+TITLES = ["Q-learning\n$\\varepsilon = 0.5$", "SARSA\n$\\varepsilon \\approx 1000/t$", "SARSA\n$\\varepsilon = 1/t$"]
 FORMULAS = [r"$\sum_n\ \alpha_n = \infty$   and   $\sum_n\ \alpha_n^2 < \infty$", "$n$ counts the visits to $(s,a)$"]
 
 
@@ -52,7 +52,7 @@ def claims(results):
         ),
         exceeds("So does $α = 1/n^2$, by {}.", final("Q-learning", "square"), best),
         exceeds(
-            "With that best step size, SARSA ends with more error at $ε = 1/t$ than at $ε ≈ 1000/t$, by {}.",
+            "With $α = 1/n^{0.7}$, SARSA ends with more error at $ε = 1/t$ than at $ε ≈ 1000/t$, by {}.",
             final("scant SARSA", "power"),
             final("ample SARSA", "power"),
         ),
@@ -61,7 +61,8 @@ def claims(results):
 
 def draw(results):
     budgets, errors = results
-    method = f"Means over {len(errors['Q-learning']['power'])} seeds, with 95% bands."
+    method = "α = 1/n is slow because it gives early, wrong targets their full weight."
+    method += f" Means over {len(errors['Q-learning']['power'])} seeds, with 95% bands."
     title = "Q* needs the right step sizes, and enough exploration"
     figure, plot = slide(title, worlds.mars_rover, FORMULAS, claims(results), method, world_width=0.33)
     panels = plot.subplots(1, len(errors), sharey=True)
