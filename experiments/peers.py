@@ -107,8 +107,8 @@ def sb3_learns():
     PPO("MlpPolicy", envs, n_steps=128, batch_size=256, seed=0, device="cpu").learn(500_000)
     returns = envs.env_method("get_episode_rewards")
     return {
-        "first games' mean reward": np.mean([own[:5] for own in returns]),
-        "last games'": np.mean([own[-5:] for own in returns]),
+        "first games' mean reward": np.mean([rewards[:5] for rewards in returns]),
+        "last games'": np.mean([rewards[-5:] for rewards in returns]),
     }
 
 
@@ -180,9 +180,9 @@ def main(peers):
         for ours, theirs in PAIRS[peer]:
             for cores in ["one"] if peer == "gymnax" else ["one", "all"]:
                 turns = [(run(sys.executable, ours, cores), run(python, theirs, cores)) for _ in range(TURNS)]
-                own, other = map(statistics.median, zip(*turns, strict=True))
+                our_rate, other = map(statistics.median, zip(*turns, strict=True))
                 print(
-                    f"{cores} core(s): {ours} {own:,.0f}/s, {theirs} {other:,.0f}/s, ratio {own / other:.2f}",
+                    f"{cores} core(s): {ours} {our_rate:,.0f}/s, {theirs} {other:,.0f}/s, ratio {our_rate / other:.2f}",
                     flush=True,
                 )
         if peer in CHECKS:

@@ -32,7 +32,7 @@ def use_all_cores_unless_set_up() -> None:
             use_all_cores()
 
 
-def local_devices() -> list[Any]:
+def local_devices() -> list[jax.Device]:
     """Those of the platform that work goes to."""
     return jax.local_devices(backend="cpu") if on_cpu() else jax.local_devices()
 
@@ -54,7 +54,7 @@ def describe_devices(count: int | None = None) -> str:
     """`count` of this process's devices, or all."""
     devices = local_devices()
     kind = "CPU core" if on_cpu() else devices[0].device_kind
-    shared = f" in each of {jax.process_count()} processes" * (jax.process_count() > 1)
+    shared = f" in each of {jax.process_count()} processes" if jax.process_count() > 1 else ""
     return f"{count or len(devices)} × {kind}{shared}"
 
 
@@ -64,18 +64,18 @@ def free_device_memory() -> int:
     return stats["bytes_limit"] - stats["bytes_in_use"] if stats else free_host_memory()
 
 
-def by_run(devices: Sequence[Any]) -> NamedSharding:
+def by_run(devices: Sequence[jax.Device]) -> NamedSharding:
     return NamedSharding(Mesh(np.array(devices), ("runs",)), PartitionSpec("runs"))
 
 
 def over_runs(function: Callable[..., Any], sharding: NamedSharding, **jit_settings: Any) -> Callable[..., Any]:
-    """`function(state, own, shared)` for a pool: all but `shared` get a first axis of runs, split over devices."""
+    """`function(state, per_run, shared)` for a pool: all but `shared` get a first axis of runs, split over devices."""
 
-    def on_device(state: Any, own: Any, shared: Any) -> Any:
-        if len(jax.tree.leaves(own)[0]) > 1:
-            return jax.vmap(function, (0, 0, None))(state, own, shared)
+    def on_device(state: Any, per_run: Any, shared: Any) -> Any:
+        if len(jax.tree.leaves(per_run)[0]) > 1:
+            return jax.vmap(function, (0, 0, None))(state, per_run, shared)
         # Not vmap, under which a loop whose length depends on the run would copy all of its state at each turn.
-        result = function(*jax.tree.map(lambda leaf: leaf[0], (state, own)), shared)
+        result = function(*jax.tree.map(lambda leaf: leaf[0], (state, per_run)), shared)
         return jax.tree.map(lambda leaf: leaf[None], result)
 
     specs = (sharding.spec, sharding.spec, PartitionSpec())

@@ -76,7 +76,7 @@ class Struct:
 
         def unflatten(layout: Any, children: Any) -> Struct:
             self = object.__new__(cls)  # JAX passes placeholders, which a __post_init__ would refuse
-            vars(self).update(zip(layout[0], children, strict=True), **{name: own.value for name, own in layout[1]})
+            vars(self).update(zip(layout[0], children, strict=True), **{name: fixed.value for name, fixed in layout[1]})
             return self
 
         jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)

@@ -44,7 +44,7 @@ class VecEnv(Protocol):
     def step(self, state: Any, action: Array, rng: Rng) -> tuple[Any, Step]: ...
 
 
-def where_games(condition: Array, if_true: Any, if_false: Any) -> Any:
+def where_games[Tree](condition: Array, if_true: Tree, if_false: Tree) -> Tree:
     """Choose between two pytrees, game by game."""
 
     def choose(first: Array, second: Array) -> Array:

@@ -92,31 +92,34 @@ class Features:
     def raw(self, observations: Array) -> Array:
         if self._many and not isinstance(matrix := self._matrix(observations), list):
             return matrix
-        return jnp.stack(self(observations) + self.with_gravity * [observations[..., -1]], axis=-1)
+        gravity = [observations[..., -1]] if self.with_gravity else []
+        return jnp.stack(self(observations) + gravity, axis=-1)
 
     def scaled(self, observations: Array) -> Array:
         """Each feature's range becomes −1 to 1."""
         middles, factors = zip(*(((low + high) / 2, 2 / (high - low)) for low, high, _ in self._axes), strict=True)
         if self._many:
             raw = self.raw(observations)
-            middle, factor = (jnp.broadcast_to(jnp.array(own, jnp.float32), raw.shape) for own in (middles, factors))
+            middle, factor = (jnp.broadcast_to(jnp.array(row, jnp.float32), raw.shape) for row in (middles, factors))
             return (raw - middle) * factor
         columns = [
             (x - middle) * factor for x, middle, factor in zip(self(observations), middles, factors, strict=True)
         ]
-        return jnp.stack(columns + self.with_gravity * [observations[..., -1] / 2 - 1], axis=-1)
+        if self.with_gravity:
+            columns.append(observations[..., -1] / 2 - 1)
+        return jnp.stack(columns, axis=-1)
 
     def edges(self) -> list[np.ndarray]:
         """Where a table's bins begin and end, for each feature."""
         edges = [np.linspace(low, high, bins + 1) for low, high, bins in self._axes]
         # Rounding toward zero moves the bins below zero down by one, and so doubles the width of zero's own.
-        return [np.where(own <= 0, own - self.truncate_to, own) for own in edges]
+        return [np.where(edge <= 0, edge - self.truncate_to, edge) for edge in edges]
 
     def cell_count(self, gravities: int, tilings: int) -> int:
         shifted = tilings > 1
         return tilings * math.prod(bins + shifted for bins in self.bins) * (gravities if self.with_gravity else 1)
 
-    def cells(self, observations: Array, gravities: tuple[Any, ...], tilings: int) -> Array:
+    def cells(self, observations: Array, gravities: tuple[int | Array, ...], tilings: int) -> Array:
         """The active cell of each tiling, on a new last axis. A table is a single tiling.
 
         Tiling t is shifted by t × (1, 3, 5, …) / tilings of a bin (Sutton and Barto, section 9.5.4).

@@ -68,8 +68,8 @@ class SwingyMonkeyVectorEnv(VectorEnv):
         return np.array(observations), {}
 
     def _mask(self, options: dict[str, Any]) -> np.ndarray:
-        for name in options.keys() - {"reset_mask"}:
-            raise SwingyError(unknown("option", name, ["reset_mask"]))
+        if strangers := options.keys() - {"reset_mask"}:
+            raise SwingyError(unknown("option", strangers.pop(), ["reset_mask"]))
         mask = np.array(options.get("reset_mask", np.ones(self.num_envs, bool)))
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
             raise SwingyError(f"reset_mask must be {self.num_envs} booleans, not {mask.dtype} of shape {mask.shape}")
@@ -81,9 +81,9 @@ class SwingyMonkeyVectorEnv(VectorEnv):
             first = np.uint64(int(seed or 0) % 2**64)
             return np.full(self.num_envs, seed is not None), first + np.arange(self.num_envs, dtype=np.uint64)
         with contextlib.suppress(TypeError):
-            if len(seed) == self.num_envs and all(own is None or (own >= 0 and own % 1 == 0) for own in seed):
-                given = np.array([own is not None for own in seed])
-                return given, np.array([int(own or 0) % 2**64 for own in seed], np.uint64)
+            if len(seed) == self.num_envs and all(one is None or (one >= 0 and one % 1 == 0) for one in seed):
+                given = np.array([one is not None for one in seed])
+                return given, np.array([int(one or 0) % 2**64 for one in seed], np.uint64)
         raise SwingyError(f"seed must be a whole number from 0 up, or a list of {self.num_envs}, not {seed!r:.60}")
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Infos]:
@@ -134,10 +134,10 @@ class SwingyMonkeyVectorEnv(VectorEnv):
 
 
 def _mode(mode: AutoresetMode | str) -> AutoresetMode:
-    known = {own.value.lower(): own for own in AutoresetMode}
+    known = {member.value.lower(): member for member in AutoresetMode}
     spelling = str(getattr(mode, "value", mode)).lower().replace("_", "").replace("-", "")
     if spelling not in known:
-        raise SwingyError(unknown("autoreset_mode", mode, (own.value for own in AutoresetMode)))
+        raise SwingyError(unknown("autoreset_mode", mode, (member.value for member in AutoresetMode)))
     return known[spelling]
 
 
@@ -149,7 +149,7 @@ def _infos(results: Results, present: np.ndarray) -> Infos:
 
 def _same_step_infos(results: Results, final: np.ndarray) -> Infos:
     ended = results.terminated | results.truncated
-    infos, last = (_infos(Results(*(row * own for row in results)), own) for own in (~ended, ended))
+    infos, last = (_infos(Results(*(row * mask for row in results)), mask) for mask in (~ended, ended))
     if ended.any():
         observations = np.full(len(ended), None)
         observations[ended] = np.fromiter(final[ended], object)

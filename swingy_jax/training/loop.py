@@ -1,5 +1,6 @@
 """The one training loop, written for a single run with many games. It knows a learner only by the protocol."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -84,7 +85,7 @@ class Loop:
         in_play = jnp.zeros(self.env.groups, self.env.score_dtype)
         return RunState(clock, games, e.first_state(self.seed), jnp.bool(True), log, in_play)
 
-    def play_stretches(self, state: RunState, stretches: Stretches, count: Any) -> tuple[RunState, Report]:
+    def play_stretches(self, state: RunState, stretches: Stretches, count: Array | int) -> tuple[RunState, Report]:
         """For a budget in ticks: play the first `count` of `stretches`, each of which gets a row of counts."""
         groups, score = self.env.groups, jnp.zeros(self.width, self.env.score_dtype)
 
@@ -94,13 +95,13 @@ class Loop:
             closing = (point == self.experiment.curve_points) & self.experiment.on_swingy
             start = before, ByTick.empty(groups, score)
 
-            def play_rounds(start: Any) -> Any:
+            def play_rounds(start: tuple[RunState, ByTick]) -> tuple[RunState, ByTick]:
                 return repeat(rounds, lambda _, carry: self.play_round(carry[0], carry[1], closing), start)
 
             state, counts = self._tuned(play_rounds)(start)
             ticks = (state.clock.low - before.clock.low).astype(jnp.int32) * self.experiment.round_ticks
             scores, group = self.env.scores(state.games.env)
-            in_play = jnp.stack([jnp.where((group == own) & ~closing, scores, 0).sum() for own in range(groups)])
+            in_play = jnp.stack([jnp.where((group == place) & ~closing, scores, 0).sum() for place in range(groups)])
             in_play = jnp.where(flush & state.healthy, in_play.astype(score.dtype), state.in_play)
             curve = curve.at[index].set(counts.point(ticks, in_play - state.in_play))
             state = state._replace(log=state.log.flush(point, flush | ~state.healthy), in_play=in_play)
@@ -119,7 +120,7 @@ class Loop:
         def to_next_point(carry: tuple[Array, RunState, Counts]) -> tuple[Array, RunState, Counts]:
             done, state, counts = carry
             was_active, point = self.active(state), state.games.played // self._games_a_point
-            point_end = jnp.where(was_active, jnp.minimum((point + 1) * self._games_a_point, e.games), NEVER)
+            point_end = jnp.where(was_active, jnp.minimum((point + 1) * self._games_a_point, self.game_budget), NEVER)
             flush_round = (state.clock.low | (FLUSH_ROUNDS - 1)) + 1
 
             def arrived(state: RunState) -> Array:
@@ -128,9 +129,9 @@ class Loop:
             def stop(carry: tuple[RunState, Counts]) -> Array:
                 return was_active & (arrived(carry[0]) | (carry[0].games.played >= pause_at))
 
-            def play_rounds(start: Any) -> Any:
+            def play_rounds(start: tuple[RunState, Counts]) -> tuple[Array, tuple[RunState, Counts]]:
                 return repeat_until(
-                    rounds - done, stop, lambda own: self.play_round(own[0], own[1], jnp.bool(False)), start, e.pauses
+                    rounds - done, stop, lambda both: self.play_round(*both, jnp.bool(False)), start, e.pauses
                 )
 
             played, (state, counts) = self._tuned(play_rounds)((state, counts))
@@ -146,7 +147,7 @@ class Loop:
         done, state, counts = jax.lax.while_loop(going, to_next_point, (jnp.int32(0), state, counts))
         return state, Report(counts.curve(groups), counts.best.max(), self.active(state), state.healthy, done)
 
-    def _tuned(self, loop: Any) -> Any:
+    def _tuned[Carry, Result](self, loop: Callable[[Carry], Result]) -> Callable[[Carry], Result]:
         """XLA leaves a loop of very many arrays in pieces. Only pieces can be split between threads."""
         whole = self.experiment.trace.calls_no_library and self.experiment.round_ticks < THREADED_TICKS
         return in_one_kernel(loop) if whole else loop
@@ -168,8 +169,13 @@ class Loop:
         return state._replace(healthy=healthy, log=state.log.with_norm(point, norm, due & healthy))
 
     @property
-    def _games_a_point(self) -> Array:
-        return (self.experiment.games + self.experiment.curve_points - 1) // self.experiment.curve_points
+    def game_budget(self) -> int | Array:
+        assert self.experiment.games is not None
+        return self.experiment.games
+
+    @property
+    def _games_a_point(self) -> int | Array:
+        return (self.game_budget + self.experiment.curve_points - 1) // self.experiment.curve_points
 
     def _game_numbers(self, games: Games) -> Array:
         """Parallel game j plays numbers j, j + n, j + 2n, …, so which games count doesn't depend on their lengths."""

@@ -1,13 +1,14 @@
 """What a seed learned, as a policy."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from swingy_jax.compiler.xla import bounded_jit
 from swingy_jax.core.errors import SwingyError
@@ -82,14 +83,14 @@ class LearnedPolicy(Struct, Policy):
             raise SwingyError("only a learner with one table has values in bins; call policy.values(observations)")
         return tables[0].named(self.experiment.env.num_actions)
 
-    def _checked(self, observations: Any) -> Array:
+    def _checked(self, observations: ArrayLike) -> Array:
         observations, shape = jnp.asarray(observations, jnp.float32), self.experiment.spec.observation_shape
         if observations.shape[-len(shape) :] != shape:
             raise SwingyError(f"the policy takes observations that end in shape {shape}, not {observations.shape}")
         return observations
 
 
-def _on_any_axes(policy: LearnedPolicy, method: Any, observations: Array) -> Array:
+def _on_any_axes(policy: LearnedPolicy, method: Callable[[Any, Array], Array | None], observations: Array) -> Array:
     shape = policy.experiment.spec.observation_shape
     result = jnp.asarray(method(policy.state, observations.reshape(-1, *shape)))
     return result.reshape(observations.shape[: -len(shape)] + result.shape[1:])

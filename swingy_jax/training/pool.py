@@ -6,7 +6,6 @@ Runs with a budget in ticks start and end together.
 
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from typing import Any
 
 import jax
 import numpy as np
@@ -15,7 +14,7 @@ from swingy_jax.core.struct import as_saved
 from swingy_jax.training import metrics
 from swingy_jax.training.chunks import ChunkSize
 from swingy_jax.training.evaluator import Evaluator
-from swingy_jax.training.loop import NEVER
+from swingy_jax.training.loop import NEVER, Report
 from swingy_jax.training.planning import plan
 from swingy_jax.training.program import MAX_STRETCHES, Arrays, policy_of, policy_shapes, program_for
 from swingy_jax.training.recorder import GAMES, TICKS, Recorder
@@ -154,14 +153,14 @@ class Pool:
         active = report.active & (
             self.recorder.total(GAMES) < self.timetable.end if self.timetable.snapshots_only else True
         )
-        ended = (self.busy & ~active).sum() * bool(self.waiting)
+        ended = (self.busy & ~active).sum() if self.waiting else 0
         if ended > max(len(self.busy) // 4, 1):
             self.chunk.halve()  # too many lanes stood idle
         elif ended <= len(self.busy) // 8:
             self.chunk.adjust(int(report.rounds.max()), most_growth=2)
         return active
 
-    def _add(self, report: Any, points: np.ndarray | None) -> None:
+    def _add(self, report: Report, points: np.ndarray | None) -> None:
         self.recorder.add(report, points)
         self.ticks_played += int(report.curve[self.busy, ..., TICKS].sum(dtype=np.int64))
 
@@ -190,7 +189,7 @@ class Pool:
         self.runs_ended += len(lanes)
 
     def _evaluate(
-        self, jobs: Sequence[Job], policies: Sequence[Arrays], games: int, into: Sequence[Any]
+        self, jobs: Sequence[Job], policies: Sequence[Arrays], games: int, into: Sequence[np.ndarray]
     ) -> Iterator[bool]:
         for self.evaluating in self.evaluator.steps(jobs, policies, games, into):  # noqa: B020
             yield False
@@ -208,7 +207,8 @@ class Pool:
         jobs, records = zip(*self.unevaluated[: len(self.busy)], strict=True)
         shapes, first = policy_shapes(self.config), self.timetable.evaluation_rounds.index(self.timetable.rounds or 0)
         policies = [
-            {name: as_saved(own[f"policy/{name}"], leaf.dtype) for name, leaf in shapes.items()} for own in records
+            {name: as_saved(record[f"policy/{name}"], leaf.dtype) for name, leaf in shapes.items()}
+            for record in records
         ]
         into = [record["evaluations"][first:] for record in records]
         yield from self._evaluate(jobs, policies, self.timetable.eval_games, into)

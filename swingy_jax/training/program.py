@@ -1,6 +1,6 @@
 """The compiled functions for a pool of runs. Between calls, a run's state is a dict of arrays named by path."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -9,10 +9,11 @@ import numpy as np
 from jax import Array
 
 from swingy_jax.core import devices
+from swingy_jax.core.rng import Rng
 from swingy_jax.core.struct import named_arrays, with_arrays
-from swingy_jax.envs.interface import where_games
+from swingy_jax.envs.interface import VecEnv, where_games
 from swingy_jax.training import episodes
-from swingy_jax.training.episodes import Playing
+from swingy_jax.training.episodes import Batch, Playing
 from swingy_jax.training.experiment import Config, Experiment, by_config
 from swingy_jax.training.loop import Loop, Report
 from swingy_jax.training.policy import LearnedPolicy
@@ -25,8 +26,8 @@ MAX_STRETCHES = 256
 class Runs(NamedTuple):
     """What each run of a pool has of its own."""
 
-    hyperparameters: list[Any]
-    seed: Any
+    hyperparameters: list[Array]
+    seed: Array
 
 
 @by_config
@@ -66,7 +67,8 @@ class Program:
             name: [np.asarray(shard.data) for shard in array.addressable_shards] for name, array in arrays.items()
         }
         return [
-            {name: own[lane // self.width][lane % self.width].copy() for name, own in shards.items()} for lane in lanes
+            {name: parts[lane // self.width][lane % self.width].copy() for name, parts in shards.items()}
+            for lane in lanes
         ]
 
     def runs(self, experiments: list[Experiment], seeds: Sequence[int]) -> Runs:
@@ -90,52 +92,54 @@ class Program:
     def play_games(self, state: Arrays, runs: Runs, rounds: int, pause_at: np.ndarray) -> tuple[Arrays, Report]:
         return self._advance_all(state, (runs, self.place(pause_at.astype(np.int32))), np.int32(rounds))
 
-    def begin_evaluation(self, runs: Runs, numbers: np.ndarray, max_trees: int) -> Playing:
-        return self._begin_all(None, runs, (numbers, np.int32(max_trees)))
+    def begin_evaluation(self, runs: Runs, batch: Batch, max_trees: int) -> Playing:
+        return self._begin_all(None, runs, (batch, np.int32(max_trees)))
 
     def evaluate(
-        self, playing: Playing, runs: Runs, policies: Arrays, numbers: np.ndarray, max_trees: int, ticks: int
+        self, playing: Playing, runs: Runs, policies: Arrays, batch: Batch, max_trees: int, ticks: int
     ) -> Playing:
-        """Each field is [lanes, gravities, games]."""
-        return self._evaluate_all(playing, (runs, policies), (numbers, np.int32(max_trees), np.int32(ticks)))
+        """Each field starts with the axes [lanes, gravities]."""
+        return self._evaluate_all(playing, (runs, policies), (batch, np.int32(max_trees), np.int32(ticks)))
 
     def _loop(self, run: Runs) -> Loop:
         return Loop(self.config.structure.unflatten(run.hyperparameters), run.seed)
 
-    def _restart(self, state: Arrays, own: tuple[Runs, Array, Arrays | None], _: None) -> Arrays:
-        run, chosen, warm = own
+    def _restart(self, state: Arrays, per_run: tuple[Runs, Array, Arrays | None], _: None) -> Arrays:
+        run, chosen, warm = per_run
         fresh = (loop := self._loop(run)).start()
         if warm is not None:
             fresh = fresh._replace(learner=loop.learner.warm_start(with_arrays(fresh.learner, warm)))
         return where_games(chosen, named_arrays(fresh), state)
 
-    def _advance(self, arrays: Arrays, own: tuple[Runs, Array | None], shared: Any) -> tuple[Arrays, Report]:
-        run, pause_at = own
+    def _advance(self, arrays: Arrays, per_run: tuple[Runs, Array | None], shared: Any) -> tuple[Arrays, Report]:
+        run, pause_at = per_run
         state = with_arrays((loop := self._loop(run)).start(), arrays)
         state, report = (
             loop.play_stretches(state, *shared) if pause_at is None else loop.play_games(state, shared, pause_at)
         )
         return named_arrays(state), report
 
-    def _at_each_gravity(self, run: Runs, max_trees: Array, function: Any, playing: Playing | None) -> Playing:
+    def _at_each_gravity[SoFar](
+        self, run: Runs, max_trees: Array, function: Callable[[VecEnv, Rng, SoFar], Playing], playing: SoFar
+    ) -> Playing:
         experiment = self._loop(run).experiment
 
-        def at_gravity(both: tuple[Array, Playing | None]) -> Playing:
-            gravity, own = both
+        def at_gravity(both: tuple[Array, SoFar]) -> Playing:
+            gravity, games = both
             return function(
-                experiment.evaluation_env(gravity, max_trees), episodes.evaluation_rng(run.seed, 0, gravity), own
+                experiment.evaluation_env(gravity, max_trees), episodes.evaluation_rng(run.seed, 0, gravity), games
             )
 
         return jax.lax.map(at_gravity, (jnp.array(experiment.gravities, jnp.int32), playing))
 
-    def _begin(self, _: None, run: Runs, shared: tuple[Array, Array]) -> Playing:
+    def _begin(self, _: None, run: Runs, shared: tuple[Batch, Array]) -> Playing:
         return self._at_each_gravity(run, shared[1], lambda env, rng, _: episodes.begin(env, rng, shared[0]), None)
 
-    def _evaluate(self, playing: Playing, own: tuple[Runs, Arrays], shared: tuple[Array, Array, Array]) -> Playing:
-        (run, arrays), (numbers, max_trees, ticks) = own, shared
+    def _evaluate(self, playing: Playing, per_run: tuple[Runs, Arrays], shared: tuple[Batch, Array, Array]) -> Playing:
+        (run, arrays), (batch, max_trees, ticks) = per_run, shared
         policy = LearnedPolicy(arrays, self._loop(run).experiment)
         return self._at_each_gravity(
-            run, max_trees, lambda env, rng, own: episodes.play_on(env, policy, rng, numbers, own, ticks), playing
+            run, max_trees, lambda env, rng, games: episodes.play_on(env, policy, rng, batch, games, ticks), playing
         )
 
 

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from swingy_jax.compiler.xla import any_run, bounded_jit
 from swingy_jax.core.errors import SwingyError
@@ -26,7 +27,7 @@ def check_length(timetable: Timetable) -> None:
         raise SwingyError(f"make_train takes at most {most * timetable.round_ticks:,} ticks here; use sj.train")
 
 
-def train(experiment: Experiment, timetable: Timetable, seed: Any) -> tuple[Any, dict[str, Array]]:
+def train(experiment: Experiment, timetable: Timetable, seed: ArrayLike) -> tuple[Any, dict[str, Array]]:
     """The learner's last state, and arrays with a row for each of the curve's points."""
     experiment = experiment.config.structure.unflatten(map(jnp.asarray, experiment.hyperparameters))
     loop = Loop(experiment, jnp.asarray(seed).astype(jnp.uint32))
@@ -54,7 +55,7 @@ def _by_games(loop: Loop, timetable: Timetable) -> tuple[RunState, Array]:
     def play(carry: tuple[RunState, Any, Array]) -> tuple[RunState, Any, Array]:
         before, kept, curve = carry
         active = loop.active(before)
-        pause_at = jnp.where(active, loop.experiment.games, NEVER)
+        pause_at = jnp.where(active, loop.game_budget, NEVER)
         state, report = loop.play_games(before, jnp.int32(timetable.longest_stretch), pause_at)
         return state, where_games(active, state.learner, kept), curve + report.curve.astype(jnp.float32)
 

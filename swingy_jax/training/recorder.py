@@ -58,5 +58,5 @@ class Recorder:
             column[lane, stages] = policy[name]
 
     def record(self, lane: int, job: Job) -> Record:
-        own = {name: np.array(column[lane]) for name, column in self.arrays.items()}
-        return own | {"variant": np.array(job.variant), "seed": np.array(job.seed)}
+        row = {name: np.array(column[lane]) for name, column in self.arrays.items()}
+        return row | {"variant": np.array(job.variant), "seed": np.array(job.seed)}

@@ -43,8 +43,8 @@ def test_the_jump_table_is_poisson_into_its_tails(mean):
     low, high = np.zeros(128, np.uint32), np.full(128, 2**25, np.uint32)
     for _ in range(26):
         middle = np.minimum((low + high) // 2, 2**25 - 1)
-        own = np.asarray(draw_jump(table, middle << 7 | columns)) == columns
-        low, high = np.where(own, middle + 1, low), np.where(own, high, middle)
+        kept = np.asarray(draw_jump(table, middle << 7 | columns)) == columns
+        low, high = np.where(kept, middle + 1, low), np.where(kept, high, middle)
     counts = low.astype(float)
     np.add.at(counts, np.asarray(draw_jump(table, np.uint32(2**32 - 128) | columns)), 2**25 - low)
     errors = np.abs(counts - stats.poisson.pmf(columns, mean) * 2**32)

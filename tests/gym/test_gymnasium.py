@@ -77,8 +77,8 @@ def same_infos(ours, theirs):
         if key == "final_info":
             same_infos(ours[key], value)
         elif key == "final_obs":
-            assert [own is None or own[UNDRAWN].tolist() for own in ours[key]] == [
-                own is None or own[UNDRAWN].tolist() for own in value
+            assert [seen is None or seen[UNDRAWN].tolist() for seen in ours[key]] == [
+                seen is None or seen[UNDRAWN].tolist() for seen in value
             ]
         else:
             assert ours[key].tolist() == [item or 0 for item in value], key
@@ -99,15 +99,15 @@ def test_each_reset_mode_matches_gymnasiums_own_vector_environment(mode, limit):
     for envs in (ours, theirs):
         envs.reset(seed=0)
     for tick in range(40):
-        own, other = ours.step(np.zeros(3, int)), theirs.step(np.zeros(3, int))
-        assert np.array_equal(own[0][:, UNDRAWN], other[0][:, UNDRAWN])
-        assert all(map(np.array_equal, own[1:4], other[1:4], strict=True))
-        same_infos(own[4], other[4])
-        ends += (own[2] | own[3]).sum()
-        mask = (own[2] | own[3]) & (mode == AutoresetMode.DISABLED) | (np.arange(3) + 2 == tick)
+        found, other = ours.step(np.zeros(3, int)), theirs.step(np.zeros(3, int))
+        assert np.array_equal(found[0][:, UNDRAWN], other[0][:, UNDRAWN])
+        assert all(map(np.array_equal, found[1:4], other[1:4], strict=True))
+        same_infos(found[4], other[4])
+        ends += (found[2] | found[3]).sum()
+        mask = (found[2] | found[3]) & (mode == AutoresetMode.DISABLED) | (np.arange(3) + 2 == tick)
         if mask.any():
-            own, other = (envs.reset(options={"reset_mask": mask})[0] for envs in (ours, theirs))
-            assert np.array_equal(own[:, UNDRAWN], other[:, UNDRAWN])
+            found, other = (envs.reset(options={"reset_mask": mask})[0] for envs in (ours, theirs))
+            assert np.array_equal(found[:, UNDRAWN], other[:, UNDRAWN])
     assert ends >= 8
 
 

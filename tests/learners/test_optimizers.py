@@ -40,9 +40,9 @@ def test_soap_is_adam_on_the_axes_that_the_gradients_have():
 def test_soap_steps_a_seed_alike_whatever_the_others_have_reached():
     optimiser, gradients = soap(0.1, period=5), normal(2, 12, 3, 3)
 
-    def from_count(count, own):
-        return steps(optimiser, own, optimiser.init(own[0])._replace(steps=count))
+    def from_count(count, slopes):
+        return steps(optimiser, slopes, optimiser.init(slopes[0])._replace(steps=count))
 
     counts = jnp.array([1, 2], jnp.int32)
-    alone = [from_count(count, own) for count, own in zip(counts, gradients, strict=True)]
+    alone = [from_count(count, slopes) for count, slopes in zip(counts, gradients, strict=True)]
     np.testing.assert_allclose(jax.vmap(from_count)(counts, gradients), alone, atol=1e-4)
