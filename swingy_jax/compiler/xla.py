@@ -1,4 +1,4 @@
-"""Everything that is done for XLA's sake, each behind a name. docs/architecture.md says what they are worth."""
+"""Compiling with options that suit the device, and the hints that models, environments and the loop give XLA."""
 
 import functools
 import hashlib
@@ -89,7 +89,7 @@ def bounded_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., 
         if _tracing():
             return function(*arguments)
         leaves, structures = zip(*map(jax.tree.flatten, arguments), strict=True)
-        types = tuple(jax.typeof(leaf) for own in leaves for leaf in own)
+        types = tuple(jax.typeof(leaf) for group in leaves for leaf in group)
         key = structures, types, platform(), jax.config.jax_enable_x64  # type: ignore[attr-defined]
         return _recall(recent, key, lambda: compiled(structures, leaves), 32)(*leaves)
 
@@ -107,19 +107,9 @@ def tuned_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., An
     return call
 
 
-def compute_once(tree: Any) -> Any:
+def compute_once[Tree](tree: Tree) -> Tree:
     """Keep XLA from working `tree` out again inside each thing that uses it."""
     return jax.lax.optimization_barrier(tree)
-
-
-def unfused(product: Array) -> Array:
-    """A product, without its last bit, that the compiler can't merge into a following sum.
-
-    Whether it merges them depends on the batch's shape, and changes the rounding. A seed would then
-    learn another table beside other seeds than alone.
-    """
-    bits = jax.lax.bitcast_convert_type(jnp.asarray(product, jnp.float32), jnp.int32)
-    return jax.lax.bitcast_convert_type(bits & ~1, jnp.float32)
 
 
 def used_after(earlier: Array, index: Array) -> Array:
@@ -143,19 +133,9 @@ def in_one_kernel(loop: Callable[..., Any]) -> Callable[..., Any]:
 
     It must hold only arithmetic, gathers and scatters.
     """
-    if not scalars_are_fast():
+    if not on_cpu():
         return loop
     return xla_metadata.xla_metadata_call(loop, xla_cpu_small_call="true", inlineable="false")
-
-
-def scalars_are_fast() -> bool:
-    """Whether many tiny arrays cost no more than one of their joint size."""
-    return on_cpu()
-
-
-def short_loops_are_cheap() -> bool:
-    """Whether a loop of unknown length costs only its turns. On an accelerator, each turn waits for the host."""
-    return on_cpu()
 
 
 @jax.custom_batching.custom_vmap
@@ -172,10 +152,10 @@ def _any_of_the_runs(size: int, batched: list[bool], flag: Array) -> tuple[Array
     return any_run(flag.any(axis=0) if batched[0] else flag), False
 
 
-def occasionally(due: Array, costly: Callable[[], Any], otherwise: Any) -> Any:
+def occasionally[Tree](due: Array, costly: Callable[[], Tree], otherwise: Tree) -> Tree:
     """`costly()` if `due`. Under `vmap` a plain `cond` would pay for it every time; this pays when any run is due."""
 
-    def where_due() -> Any:
+    def where_due() -> Tree:
         return jax.tree.map(lambda new, old: jnp.where(due, new, old), costly(), otherwise)
 
     return jax.lax.cond(any_run(due), where_due, lambda: otherwise)

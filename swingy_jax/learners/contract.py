@@ -2,9 +2,7 @@
 
 import contextlib
 import itertools
-import traceback
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +12,7 @@ import numpy as np
 from swingy_jax.compiler.profile import Work, arguments_read, work_of
 from swingy_jax.core.errors import SwingyError, first_line
 from swingy_jax.core.struct import holds_scalars, named_arrays, with_arrays
+from swingy_jax.core.user_code import UserCodeError
 from swingy_jax.learners.parts.table import tables_in
 from swingy_jax.learners.protocol import Average, Context, Learner, Spec, Transition
 
@@ -32,10 +31,10 @@ class Description(NamedTuple):
     has_values: bool
     work: Work
     scalars: bool  # whether the state holds `Scalars`
-    tilings: int  # the most that any table of the state has
+    tilings: int  # the most that any table of the state has; 0 if it has none
 
 
-def first_state(learner: Learner, key: jax.Array, spec: Spec) -> Any:
+def first_state(learner: Learner[Any], key: jax.Array, spec: Spec) -> Any:
     """`init`'s state, with Python numbers as arrays of a settled type."""
 
     def settled(leaf: Any) -> jax.Array:
@@ -51,26 +50,20 @@ def action_and_extras(acted: Any) -> tuple[jax.Array, Any]:
 
 
 @contextlib.contextmanager
-def blaming(what: str) -> Iterator[None]:
+def _explaining_tracing_errors(what: str) -> Iterator[None]:
     """Whatever goes wrong in users' traced code becomes one line, with the line of theirs that it came from."""
     try:
         yield
     except SwingyError:
         raise
     except Exception as error:
-        libraries = [str(Path(file).parents[1]) for file in (jax.__file__, np.__file__)] + [
-            str(Path(__file__).parents[1])
-        ]
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if not frame.filename.startswith((*libraries, "<frozen", contextlib.__file__))]
-        where = f" at {Path(own[-1].filename).name} line {own[-1].lineno}" if own else ""
         cause = f"{type(error).__name__}: {first_line(error)[:200]}"
         if isinstance(error, _UNTRACEABLE) or "Shapes must be" in str(error):
             cause = (
                 "it needs the value of a traced number. Declare a field that sets a size or picks a branch with "
                 "sj.static(...), and write jnp.where and jax.numpy in place of if and NumPy"
             )
-        raise SwingyError(f"{what} failed{where}: {cause}") from error
+        raise UserCodeError.at(error, f"{what} failed: {cause}") from error
 
 
 def _check_actions(what: str, actions: Any, games: int) -> None:
@@ -89,7 +82,7 @@ def _check_update(name: str, before: Any, result: Any) -> tuple[str, ...]:
         odd = ", ".join(sorted(old.keys() ^ new.keys())) or "its containers differ"
         raise SwingyError(f"{name}.update must return a state built like init's ({odd})")
     for path, leaf in old.items():
-        was, now = (f"{jnp.asarray(own).dtype}{list(jnp.shape(own))}" for own in (leaf, new[path]))
+        was, now = (f"{jnp.asarray(array).dtype}{list(jnp.shape(array))}" for array in (leaf, new[path]))
         if was != now:
             raise SwingyError(f"{name}.update turned the state's {path or 'array'} from {was} into {now}")
     for metric, value in metrics.items():
@@ -100,7 +93,7 @@ def _check_update(name: str, before: Any, result: Any) -> tuple[str, ...]:
     return tuple(sorted(metrics))
 
 
-def _read_by_policy(learner: Learner, state: Any, obs: jax.Array) -> tuple[str, ...]:
+def _read_by_policy(learner: Learner[Any], state: Any, obs: jax.Array) -> tuple[str, ...]:
     def policy(arrays: dict[str, jax.Array]) -> tuple[jax.Array, jax.Array | None]:
         filled = with_arrays(state, arrays)
         return learner.greedy(filled, obs), learner.values(filled, obs)
@@ -109,7 +102,7 @@ def _read_by_policy(learner: Learner, state: Any, obs: jax.Array) -> tuple[str, 
     return tuple(itertools.compress(sorted(arrays), arguments_read(policy, arrays)))
 
 
-def _arrays_that_grow_with_games(learner: Learner, spec: Spec, state: Any) -> set[str]:
+def _arrays_that_grow_with_games(learner: Learner[Any], spec: Spec, state: Any) -> set[str]:
     """The names of the state's arrays whose shapes are different with more parallel games."""
     wider = spec.replace(parallel_games=spec.parallel_games + _MORE_GAMES)
     shapes = {name: array.shape for name, array in named_arrays(state).items()}
@@ -130,7 +123,7 @@ def _arrays_that_grow_with_games(learner: Learner, spec: Spec, state: Any) -> se
     return grown
 
 
-def _check_no_memory_of_games(learner: Learner, spec: Spec, state: Any) -> None:
+def _check_no_memory_of_games(learner: Learner[Any], spec: Spec, state: Any) -> None:
     """Evaluation plays new games and never calls `update`, so what a policy remembers of a game would stand still."""
     name, grown = type(learner).__name__, _arrays_that_grow_with_games(learner, spec, state)
     if not grown:
@@ -164,7 +157,7 @@ def in_window(step: Transition, window: int) -> Transition:
     )
 
 
-def describe(learner: Learner, spec: Spec) -> Description:
+def describe(learner: Learner[Any], spec: Spec) -> Description:
     """Refuses a learner that breaks the protocol, in one line that says how. Call it under `jax.eval_shape`."""
     name, games = type(learner).__name__, spec.parallel_games
     for method in ("init", "update"):
@@ -172,22 +165,22 @@ def describe(learner: Learner, spec: Spec) -> Description:
             raise SwingyError(f"{name} must define {method}")
     if not isinstance(learner.window, int) or learner.window < 1:
         raise SwingyError(f"{name}.window must be a whole number from 1 up, declared with sj.static(...)")
-    with blaming(f"{name}.init"):
+    with _explaining_tracing_errors(f"{name}.init"):
         state = first_state(learner, jax.random.key(0), spec)
     _check_no_memory_of_games(learner, spec, state)
     # A policy is asked about any number of games, so it is tried on another number than training has.
     obs, others = (jnp.zeros((count, *spec.observation_shape), jnp.float32) for count in (games, games + _MORE_GAMES))
-    with blaming(f"{name}.values"):
+    with _explaining_tracing_errors(f"{name}.values"):
         values = learner.values(state, others)
     if values is None and type(learner).greedy is Learner.greedy:
         raise SwingyError(f"{name} must define values, or greedy if it has no values")
     if values is not None and jnp.shape(values) not in ((len(others), spec.num_actions), (len(others), 1)):
         wanted = (len(others), spec.num_actions)
         raise SwingyError(f"{name}.values must give [games, actions], here {wanted}, not shape {jnp.shape(values)}")
-    with blaming(f"{name}.greedy"):
+    with _explaining_tracing_errors(f"{name}.greedy"):
         _check_actions(f"{name}.greedy", learner.greedy(state, others), len(others))
     ctx = first_context()
-    with blaming(f"{name}.act"):
+    with _explaining_tracing_errors(f"{name}.act"):
         acted = learner.act(state, obs, ctx)
         _check_actions(f"{name}.act", acted[0] if isinstance(acted, tuple) else acted, games)
     step = in_window(_blank_step(spec)._replace(extras=action_and_extras(acted)[1]), learner.window)
@@ -197,23 +190,23 @@ def describe(learner: Learner, spec: Spec) -> Description:
         metrics.extend(_check_update(name, state, result := learner.update(state, step, ctx.for_update())))
         return result
 
-    with blaming(f"{name}.update"):
+    with _explaining_tracing_errors(f"{name}.update"):
         work = work_of(jax.make_jaxpr(update)(state).jaxpr, games * learner.window)
-    tilings = max((table.tilings for table in tables_in(state)), default=1)
+    tilings = max((table.tilings for table in tables_in(state)), default=0)
     return Description(
         _read_by_policy(learner, state, others), tuple(metrics), values is not None, work, holds_scalars(state), tilings
     )
 
 
-def check_fields(learner: Learner) -> None:
+def check_fields(learner: Learner[Any]) -> None:
     for path, leaf in jax.tree.leaves_with_path(learner):
         if not isinstance(leaf, int | float | np.ndarray | np.generic | jax.Array):
             field = type(learner).__name__ + jax.tree_util.keystr(path)
             raise SwingyError(f"{field} is neither a number nor an array, so declare it with sj.static(...)")
 
 
-def check_shaping(shaping: Any, spec: Spec) -> None:
-    with blaming("shaping"):
+def check_shaping(shaping: Callable[[Transition], jax.Array], spec: Spec) -> None:
+    with _explaining_tracing_errors("shaping"):
         shape = jnp.shape(shaping(_blank_step(spec)))
     if shape != (spec.parallel_games,):
         raise SwingyError(f"shaping must give a reward for each game, not shape {shape}")

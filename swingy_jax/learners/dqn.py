@@ -6,40 +6,48 @@ The target rule `double` makes it double DQN (van Hasselt et al. 2016). With `pr
 are drawn more often, and importance weights correct for that by a β that rises to 1 (Schaul et al. 2016).
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from swingy_jax.core.struct import static
+from swingy_jax.learners import fixed_target
+from swingy_jax.learners.extension import Extension
 from swingy_jax.learners.parts import n_step
+from swingy_jax.learners.parts.batches import flatten, summed
 from swingy_jax.learners.parts.buffers import PrioritisedBuffer, ReplayBuffer
+from swingy_jax.learners.parts.model import Model
+from swingy_jax.learners.parts.schedules import value_at
 from swingy_jax.learners.parts.targets import Batch, one_step
 from swingy_jax.learners.protocol import Context, Metrics, Spec, Transition
-from swingy_jax.learners.value_learner import Acted, TrainState, ValueLearner, flatten, summed
+from swingy_jax.learners.value_learner import Acted, TrainState
 
 
 class Memory(NamedTuple):
-    buffer: Any
+    buffer: ReplayBuffer
     backlog: Batch | None
     valid_backlog: Array | None  # which rows of the backlog were valid, where any may not be
 
 
-class DQN(ValueLearner):
+class DQN(Extension):
+    """Learns from batches drawn from a buffer of past transitions."""
+
     window: int = static(1)
     updates: int = static(1)
     """Batches learned from in each round."""
     n_step: int = static(1)
     replay_size: int = static(100_000)
-    replay_start: Any = 1000
+    replay_start: ArrayLike = 1000
     batch_size: int = static(256)
     prioritised: bool = False
-    priority_exponent: Any = 0.6
-    importance_exponent: Any = 0.4
+    priority_exponent: ArrayLike = 0.6
+    importance_exponent: ArrayLike = 0.4
 
     def init(self, key: Array, spec: Spec) -> TrainState:
-        state, games = self.init_values(key, spec, max(self.batch_size, 2)), spec.parallel_games
+        state, games = self.first_state(key, spec, max(self.batch_size, 2)), spec.parallel_games
         kind = PrioritisedBuffer if self.prioritised else ReplayBuffer
         buffer = kind.create(self.blank_batch(state, spec, self.window * games), self.replay_size)
         backlog = n_step.no_backlog(self.blank_batch(state, spec, games), self.n_step)
@@ -55,25 +63,27 @@ class DQN(ValueLearner):
         learning = (memory.buffer.seen >= self.replay_start) & jnp.any(step.valid)
         beta = self.importance_exponent + (1 - self.importance_exponent) * ctx.progress
 
-        def learn(carry: tuple[TrainState, Any], number: Array) -> tuple[tuple[TrainState, Any], Metrics]:
-            (state, buffer), now = carry, ctx.replace(rng=ctx.rng.at(number))
-            if self.prioritised:
+        def learn(carry: tuple[Model, ReplayBuffer], number: Array) -> tuple[tuple[Model, ReplayBuffer], Metrics]:
+            (model, buffer), now = carry, ctx.replace(rng=ctx.rng.at(number))
+            if isinstance(buffer, PrioritisedBuffer):
                 index, importance = buffer.draw(now, self.batch_size, beta)
-                rows = buffer.at(index)
-                batch = rows._replace(weight=rows.weight * importance * learning)
+                batch = buffer.at(index)
+                weight = batch.weight * importance * learning
             else:
-                rows = buffer.sample(now, self.batch_size)
-                batch = rows._replace(weight=rows.weight * learning)
-            after = self.bootstrap(state, batch.next_inputs, now)
+                batch = buffer.sample(now, self.batch_size)
+                weight = batch.weight * learning
+            after = self.bootstrap(state._replace(model=model), batch.next_inputs, now)
             target = one_step(batch.reward, batch.discount, after.value)
-            state, fit = self.fit(state, batch, self.output_of(batch, after.twin), target, now)
-            if self.prioritised:
-                buffer = buffer.prioritise(index, fit.errors, self.priority_exponent, drawn=rows.weight > 0)
-            return (state, buffer), fit.metrics
+            output = self.output_of(batch.action, after.twin)
+            model, fit = model.update(batch.inputs, output, target, value_at(self.alpha, now), weight)
+            if isinstance(buffer, PrioritisedBuffer):
+                buffer = buffer.prioritise(index, fit.errors, self.priority_exponent, drawn=batch.weight > 0)
+            return (model, buffer), fit.metrics
 
-        start = state._replace(memory=None), memory.buffer
-        (state, buffer), metrics = jax.lax.scan(learn, start, jnp.arange(self.updates, dtype=jnp.int32))
-        return self.sync_target(state, step)._replace(memory=memory._replace(buffer=buffer)), summed(metrics)
+        numbers = jnp.arange(self.updates, dtype=jnp.int32)
+        (model, buffer), metrics = jax.lax.scan(learn, (state.model, memory.buffer), numbers)
+        state = state._replace(model=model, memory=memory._replace(buffer=buffer))
+        return fixed_target.kept_up(state, step, self.target_period), summed(metrics)
 
     def _remember(self, memory: Memory, latest: Batch, step: Transition) -> Memory:
         backlog, rows = n_step.join(memory.backlog, latest)
@@ -82,6 +92,6 @@ class DQN(ValueLearner):
             now = jnp.broadcast_to(step.valid, step.action.shape).reshape(self.window, -1)
             stream = jnp.concatenate([memory.valid_backlog, now])
             valid, valid_backlog = stream[: self.window].ravel(), stream[self.window :]
-        if self.prioritised:
+        if isinstance(memory.buffer, PrioritisedBuffer):
             return Memory(memory.buffer.add(rows, valid, drawn=rows.weight > 0), backlog, valid_backlog)
         return Memory(memory.buffer.add(rows, valid), backlog, valid_backlog)

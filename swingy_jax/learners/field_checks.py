@@ -29,6 +29,8 @@ def check_ranges(part: Struct, path: str) -> None:
     """Of the numbers in `part`, which messages call `path`, and in the built-in parts that it holds."""
     for field in dataclasses.fields(part):  # type: ignore[arg-type]
         name, value = field.name, getattr(part, field.name)
+        if isinstance(value, jax.core.Tracer):
+            continue
         if isinstance(value, Struct) and type(value).__module__.startswith("swingy_jax."):
             check_ranges(value, f"{path}.{name}")
         elif name in _LIMITS and isinstance(value, str):

@@ -7,34 +7,43 @@ games, and scoring it as over would call it a death. So its return is finished w
 the state where it stopped. Games still in play when the budget runs out are not learned from.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.compiler.indexing import for_each_chosen, write
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.struct import named_arrays, static, with_arrays
-from swingy_jax.learners.parts.table import Table
+from swingy_jax.core.struct import static
+from swingy_jax.learners.extension import Extension
+from swingy_jax.learners.parts.batches import flatten
+from swingy_jax.learners.parts.model import Learned
+from swingy_jax.learners.parts.schedules import value_at
 from swingy_jax.learners.parts.targets import Batch, double, lambda_returns
 from swingy_jax.learners.protocol import Context, Metrics, Spec, Transition
-from swingy_jax.learners.value_learner import TrainState, ValueLearner, flatten
+from swingy_jax.learners.value_learner import TrainState
 
 # Games differ in length, so each is learned from in as many minibatches of this size as it needs.
 _MINIBATCH = 16
 
-Learned = tuple[TrainState, Metrics]
 
+class Episodes(NamedTuple):
+    """Each parallel game so far."""
 
-class EpisodeBuffer(NamedTuple):
     inputs: Array  # [games, horizon, ...], as are the next two
     action: Array
     reward: Array
     length: Array
 
+    def extended(self, last: Batch) -> Episodes:
+        end = jnp.arange(len(self.length), dtype=jnp.int32), self.length
+        inputs, action, reward = (column.at[end].set(entry) for column, entry in zip(self[:3], last[:3], strict=True))
+        return Episodes(inputs, action, reward, self.length + 1)
 
-class MonteCarlo(ValueLearner):
+
+class MonteCarlo(Extension):
+    """Learns from each game's returns, once it has ended."""
+
     first_visit: bool = False
     horizon: int = static(4096)
 
@@ -46,94 +55,62 @@ class MonteCarlo(ValueLearner):
             raise SwingyError("Monte Carlo learns from whole returns, so it takes neither double nor a target_period")
 
     def init(self, key: Array, spec: Spec) -> TrainState:
-        state, room = self.init_values(key, spec, _MINIBATCH), -(-self.horizon // _MINIBATCH) * _MINIBATCH
-        blank = self.blank_batch(state, spec, spec.parallel_games)
-        columns = (jnp.zeros((len(field), room, *field.shape[1:]), field.dtype) for field in blank[:3])
-        return state._replace(memory=EpisodeBuffer(*columns, blank.action))  # type: ignore[call-arg]
+        state, games = self.first_state(key, spec, _MINIBATCH), spec.parallel_games
+        room = -(-self.horizon // _MINIBATCH) * _MINIBATCH
+        blank = self.blank_batch(state, spec, games * room)
+        inputs, action, reward = (column.reshape(games, room, *column.shape[1:]) for column in blank[:3])
+        return state._replace(memory=Episodes(inputs, action, reward, length=jnp.zeros(games, jnp.int32)))
 
-    def update(self, state: TrainState, step: Transition, ctx: Context) -> Learned:
-        last, games = flatten(self.batch_of(state, step, ctx)), state.memory
-        ticks = games.action.shape[1] * jnp.arange(len(games.length), dtype=jnp.int32) + games.length
-        columns = (_written(column, ticks, entry) for column, entry in zip(games[:3], last[:3], strict=True))
-        games = EpisodeBuffer(*columns, games.length + 1)  # type: ignore[call-arg]
-        over = last.ended | (games.length >= self.horizon)
+    def update(self, state: TrainState, step: Transition, ctx: Context) -> tuple[TrainState, Metrics]:
+        last = flatten(self.batch_of(state, step, ctx))
+        episodes = state.memory.extended(last)
+        over = last.ended | (episodes.length >= self.horizon)
+        model, metrics = state.model.learn_from_each(over & (last.weight > 0), _learn, (episodes, last), (self, ctx))
+        return TrainState(model, memory=episodes._replace(length=jnp.where(over, 0, episodes.length))), metrics
 
-        one, arrays = jax.tree.map(lambda field: field[:1], last), named_arrays(state.model)
-        metrics = jax.eval_shape(lambda: self.fit(state, one, one.action, one.reward, ctx)[1].metrics)
-        arrays, metrics = for_each_chosen(
-            _learn_game,
-            over & (last.weight > 0),
-            flat=arrays,
-            totals=jax.tree.map(jnp.zeros_like, metrics),
-            rows=(games, last),
-            shared=(self, with_arrays(state.model, dict.fromkeys(arrays, 0)), ctx, arrays["weights"].size),
-            joined=isinstance(state.model, Table),
-        )
-        memory = games._replace(length=jnp.where(over, 0, games.length))
-        return state._replace(model=with_arrays(state.model, arrays), memory=memory), metrics
-
-    def learn_game(
-        self, learned: Learned, games: EpisodeBuffer, game: Array, final: Batch, ctx: Context, first_cell: Any
-    ) -> Learned:
-        """From the game's last step back."""
-        count = -(-games.length[game] // _MINIBATCH)
-        rest = jnp.where(final.discount > 0, self.bootstrap(learned[0], final.next_inputs + first_cell, ctx).value, 0)[
-            0
-        ]
-
-        def learn_earlier(done: Array, carry: tuple[Learned, Array]) -> tuple[Learned, Array]:
-            ((state, metrics), later), number = carry, count - 1 - done
-            steps = self._minibatch(games, game, number)
-            returns = lambda_returns(steps, jnp.zeros_like(steps.reward), 1.0, later)
-            if self.first_visit:
-                steps = steps._replace(weight=steps.weight & ~self._seen_before(games, game, number))
-            state, fit = self.fit(
-                state, steps._replace(inputs=steps.inputs + first_cell), self.output_of(steps), returns, ctx
-            )
-            return (state, jax.tree.map(jnp.add, metrics, fit.metrics)), returns[0]
-
-        return jax.lax.fori_loop(jnp.int32(0), count, learn_earlier, (learned, rest))[0]
-
-    def _minibatch(self, games: EpisodeBuffer, game: Array, number: Array) -> Batch:
+    def minibatch(self, episodes: Episodes, game: Array, number: Array) -> Batch:
         """Steps `number` × `_MINIBATCH` onward. Those past the game's end have no weight, and pass a return through."""
-        real = number * _MINIBATCH + jnp.arange(_MINIBATCH) < games.length[game]
+        real = number * _MINIBATCH + jnp.arange(_MINIBATCH) < episodes.length[game]
 
         def cut(column: Array) -> Array:
             start = (game, number * _MINIBATCH) + (jnp.int32(0),) * (column.ndim - 2)
             return jax.lax.dynamic_slice(column, start, (1, _MINIBATCH, *column.shape[2:]))[0]
 
-        inputs, action, reward = map(cut, games[:3])
+        inputs, action, reward = map(cut, episodes[:3])
         discount = jnp.where(real, self.gamma, 1.0).astype(jnp.float32)
         return Batch(inputs, action, reward * real, discount, inputs, jnp.zeros_like(real), real)
 
-    def _seen_before(self, games: EpisodeBuffer, game: Array, number: Array) -> Array:
+    def seen_before(self, episodes: Episodes, game: Array, number: Array) -> Array:
         """Which of a minibatch's steps repeat an earlier one of the game, as far as the model can tell."""
 
         def situations(minibatch: Array) -> Array:
-            steps = self._minibatch(games, game, minibatch)
+            steps = self.minibatch(episodes, game, minibatch)
             inputs = steps.inputs.reshape(_MINIBATCH, -1)
-            return jnp.concatenate([inputs, self.output_of(steps)[:, None].astype(inputs.dtype)], axis=1)
+            return jnp.concatenate([inputs, self.output_of(steps.action)[:, None].astype(inputs.dtype)], axis=1)
 
-        own, offsets = situations(number), jnp.arange(_MINIBATCH)
+        latest, offsets = situations(number), jnp.arange(_MINIBATCH)
 
         def compare(minibatch: Array, seen: Array) -> Array:
             earlier = (minibatch * _MINIBATCH + offsets)[None] < (number * _MINIBATCH + offsets)[:, None]
-            return seen | (earlier & (own[:, None] == situations(minibatch)[None]).all(axis=-1)).any(axis=1)
+            return seen | (earlier & (latest[:, None] == situations(minibatch)[None]).all(axis=-1)).any(axis=1)
 
         return jax.lax.fori_loop(jnp.int32(0), number + 1, compare, jnp.zeros(_MINIBATCH, bool))
 
 
-def _written(column: Array, ticks: Array, entries: Array) -> Array:
-    size = entries.size // len(entries)
-    index = ticks[:, None] * size + jnp.arange(size, dtype=jnp.int32)[None]
-    return write(column.ravel(), index, entries.reshape(index.shape)).reshape(column.shape)
+def _learn(learned: Learned, games: tuple[Episodes, Batch], game: Array, given: tuple[MonteCarlo, Context]) -> Learned:
+    """From one game that is over, going back from its last step."""
+    (episodes, last), (learner, ctx) = games, given
+    estimate = learner.bootstrap(TrainState(learned.model), last.next_inputs[game][None], ctx).value[0]
+    rest_of_game = jnp.where(last.discount[game] > 0, estimate, 0)
+    count = -(-episodes.length[game] // _MINIBATCH)
 
+    def learn_earlier(done: Array, carry: tuple[Learned, Array]) -> tuple[Learned, Array]:
+        (learned, later_return), number = carry, count - 1 - done
+        steps = learner.minibatch(episodes, game, number)
+        returns = lambda_returns(steps, jnp.zeros_like(steps.reward), 1.0, later_return)
+        counted = steps.weight & ~learner.seen_before(episodes, game, number) if learner.first_visit else steps.weight
+        output, alpha = learner.output_of(steps.action), value_at(learner.alpha, ctx)
+        model, fit = learned.model.update(steps.inputs, output, returns, alpha, counted)
+        return Learned(model, jax.tree.map(jnp.add, learned.metrics, fit.metrics)), returns[0]
 
-def _learn_game(arrays: Any, metrics: Metrics, rows: Any, game: Array, shared: Any, run: Any) -> tuple[Any, Metrics]:
-    (games, last), (learner, model, ctx, cells) = rows, shared
-    state, final = (
-        TrainState(with_arrays(model, arrays), None, None),
-        jax.tree.map(lambda field: field[game][None], last),
-    )
-    state, metrics = learner.learn_game((state, metrics), games, game, final, ctx, run * cells.astype(jnp.int32))
-    return named_arrays(state.model), metrics
+    return jax.lax.fori_loop(jnp.int32(0), count, learn_earlier, (learned, rest_of_game))[0]

@@ -6,24 +6,29 @@ For Q-learning with many parallel games and a network with layer norm, this is P
 `cut_traces` a return stops before an exploratory action, as in Watkins's Q(λ).
 """
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import static
+from swingy_jax.learners import fixed_target
+from swingy_jax.learners.extension import Extension
 from swingy_jax.learners.field_checks import above_zero
 from swingy_jax.learners.parts import n_step
+from swingy_jax.learners.parts.batches import fit_in_minibatches, flatten
+from swingy_jax.learners.parts.schedules import value_at
 from swingy_jax.learners.parts.targets import Batch, lambda_returns
 from swingy_jax.learners.protocol import Context, Metrics, Spec, Transition
-from swingy_jax.learners.value_learner import Acted, TrainState, ValueLearner, flatten
+from swingy_jax.learners.value_learner import Acted, TrainState
 
 
-class LambdaReturns(ValueLearner):
+class LambdaReturns(Extension):
+    """Learns from the λ-returns of a window of ticks. With a network, this is PQN."""
+
     window: int = static(16)
-    td_lambda: Any = 0.0
+    td_lambda: ArrayLike = 0.0
     cut_traces: bool = False
     n_step: int = static(1)
     updates: int = static(1)
@@ -39,7 +44,7 @@ class LambdaReturns(ValueLearner):
             raise SwingyError("LambdaReturns.reuse_values needs n_step = 1 and a window above 1")
 
     def init(self, key: Array, spec: Spec) -> TrainState:
-        state = self.init_values(key, spec, self.window * spec.parallel_games)
+        state = self.first_state(key, spec, self.window * spec.parallel_games)
         return state._replace(memory=n_step.no_backlog(self.blank_batch(state, spec, spec.parallel_games), self.n_step))
 
     def act(self, state: TrainState, obs: Array, ctx: Context) -> tuple[Array, Acted]:
@@ -47,16 +52,16 @@ class LambdaReturns(ValueLearner):
         return action, acted if self.reuse_values else Acted(acted.inputs)
 
     def update(self, state: TrainState, step: Transition, ctx: Context) -> tuple[TrainState, Metrics]:
-        backlog, steps = self.n_step_batch(state.memory, state, step, ctx)
+        backlog, steps = n_step.join_while_playing(state.memory, self.batch_of(state, step, ctx), step.valid)
         batch, shape = flatten(steps), steps.action.shape
         after = self.bootstrap(state, batch.next_inputs, ctx, _next_values(state, steps, step.extras))
         if self.cut_traces:
             explored = jnp.roll(steps.action, -1, axis=0) != after.greedy.reshape(shape)
             steps = steps._replace(ended=steps.ended | explored)
         target = lambda_returns(steps, after.value.reshape(shape), self.td_lambda).ravel()
-        output = self.output_of(batch, after.twin)
-        state, metrics = self.fit_in_minibatches(state, batch, output, target, ctx, self.updates)
-        return self.sync_target(state, step)._replace(memory=backlog), metrics
+        output, alpha = self.output_of(batch.action, after.twin), value_at(self.alpha, ctx)
+        model, metrics = fit_in_minibatches(state.model, batch, output, target, alpha, self.updates)
+        return fixed_target.kept_up(state._replace(model=model, memory=backlog), step, self.target_period), metrics
 
 
 def _next_values(state: TrainState, steps: Batch, acted: Acted | None) -> Array | None:

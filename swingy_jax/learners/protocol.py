@@ -58,9 +58,11 @@ class Context(Struct):
     purpose: int = static(Purpose.EXPLORE)
 
     @classmethod
-    def from_seed(cls, seed: int = 0, **fields: ArrayLike) -> Context:
+    def from_seed(
+        cls, seed: int = 0, *, progress: ArrayLike = 0.0, game: ArrayLike = 1.0, round: ArrayLike = 0.0
+    ) -> Context:
         """For calling a learner by hand."""
-        return cls(Rng.from_seed(seed), **fields)
+        return cls(Rng.from_seed(seed), progress, game, round)
 
     @property
     def key(self) -> Array:

@@ -6,21 +6,25 @@ With `cut_traces`, an exploratory action clears the traces, which is Watkins's Q
 `length` ticks are kept, so a tick costs that many cells, and not the whole table.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
-from swingy_jax.compiler.xla import unfused
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.rounding import unfused
 from swingy_jax.core.struct import static
+from swingy_jax.learners import fixed_target
+from swingy_jax.learners.extension import Extension
+from swingy_jax.learners.parts.batches import flatten
 from swingy_jax.learners.parts.model import td_error_of
 from swingy_jax.learners.parts.schedules import ByVisits, value_at
 from swingy_jax.learners.parts.table import Table
 from swingy_jax.learners.parts.targets import one_step
 from swingy_jax.learners.protocol import Context, Metrics, Spec, Transition
-from swingy_jax.learners.td import UNDECIDED, keep_to
-from swingy_jax.learners.value_learner import Acted, TrainState, ValueLearner, flatten
+from swingy_jax.learners.q_learning import UNDECIDED, keep_to
+from swingy_jax.learners.value_learner import Acted, TrainState
 
 
 class Traces(NamedTuple):
@@ -29,8 +33,10 @@ class Traces(NamedTuple):
     next_action: Array
 
 
-class EligibilityTraces(ValueLearner):
-    td_lambda: Any = 0.9
+class EligibilityTraces(Extension):
+    """SARSA(λ), Q(λ) and TD(λ), in a table or tiles."""
+
+    td_lambda: ArrayLike = 0.9
     replacing: bool = True
     cut_traces: bool = False
     length: int = static(64)
@@ -46,8 +52,8 @@ class EligibilityTraces(ValueLearner):
             )
 
     def init(self, key: Array, spec: Spec) -> TrainState:
-        state = self.init_values(key, spec, spec.parallel_games)
-        cells = jnp.zeros((self.length - 1, spec.parallel_games, state.model.tilings), jnp.int32)
+        state = self.first_state(key, spec, spec.parallel_games)
+        cells = jnp.zeros((self.length - 1, spec.parallel_games, cast(Table, state.model).tilings), jnp.int32)
         next_action = jnp.full(spec.parallel_games, UNDECIDED, jnp.int32)
         return state._replace(memory=Traces(cells, cells.astype(jnp.float32), next_action))
 
@@ -56,8 +62,9 @@ class EligibilityTraces(ValueLearner):
         return (action if self.follow else keep_to(state.memory.next_action, action)), acted
 
     def update(self, state: TrainState, step: Transition, ctx: Context) -> tuple[TrainState, Metrics]:
-        table, old, batch = state.model, state.memory, flatten(self.batch_of(state, step, ctx))
-        after, visited = self.bootstrap(state, batch.next_inputs, ctx), batch.inputs + self.output_of(batch)[:, None]
+        table, old, batch = cast(Table, state.model), state.memory, flatten(self.batch_of(state, step, ctx))
+        after = self.bootstrap(state, batch.next_inputs, ctx)
+        visited = batch.inputs + self.output_of(batch.action)[:, None]
         errors = table.errors(visited, one_step(batch.reward, batch.discount, after.value))
 
         faded = unfused(self.gamma * self.td_lambda * old.eligibility)
@@ -71,4 +78,5 @@ class EligibilityTraces(ValueLearner):
         cleared = batch.ended | ((after.action != after.greedy) & self.cut_traces)
         next_action = jnp.where(batch.ended, UNDECIDED, after.action)
         traces = Traces(cells[:-1], jnp.where(cleared[None, :, None], 0, eligibility[:-1]), next_action)
-        return self.sync_target(state._replace(model=table, memory=traces), step), td_error_of(errors, batch.weight)
+        state = fixed_target.kept_up(state._replace(model=table, memory=traces), step, self.target_period)
+        return state, td_error_of(errors, batch.weight)

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from swingy_jax.compiler.xla import short_loops_are_cheap
+from swingy_jax.compiler.xla import on_cpu
 from swingy_jax.config.settings import Settings
 from swingy_jax.envs.swingy.rules import MIN_SPACING
 from swingy_jax.learners.dqn import DQN
@@ -12,9 +12,10 @@ from swingy_jax.learners.parts import exploration, schedules, targets
 from swingy_jax.learners.parts.model import Model
 from swingy_jax.learners.parts.table import Table
 from swingy_jax.learners.pqn import LambdaReturns
-from swingy_jax.learners.protocol import Learner
 from swingy_jax.learners.td import TD
 from swingy_jax.learners.traces import EligibilityTraces
+from swingy_jax.learners.value_learner import ValueLearner
+from swingy_jax.policies.kinds import PolicyFunction
 
 _FAINTEST_TRACE, _LONGEST_TRACE = 1e-4, 4096
 _DECAYS = {"linear": schedules.LinearDecay, "exponential": schedules.ExponentialDecay}
@@ -53,7 +54,7 @@ def _model(s: Settings) -> Model:
     )
 
 
-def _alpha(s: Settings) -> Any:
+def _alpha(s: Settings) -> schedules.Scheduled:
     if callable(s.alpha):
         return s.alpha if isinstance(s.alpha, schedules.Schedule) else schedules.OptaxSchedule(s.alpha, s.updates)
     if s.alpha_decay == "visits":
@@ -61,7 +62,7 @@ def _alpha(s: Settings) -> Any:
     return s.alpha if s.alpha_decay == "constant" else _DECAYS[s.alpha_decay](s.alpha, s.alpha_final, s.alpha_span)
 
 
-def _epsilon(s: Settings) -> Any:
+def _epsilon(s: Settings) -> schedules.Scheduled:
     if callable(s.epsilon):
         return s.epsilon
     if s.epsilon_decay == "glie":
@@ -91,7 +92,7 @@ def _trace_length(fading: float) -> int:
     return min(2 ** math.ceil(math.log2(max(ticks, 2))), _LONGEST_TRACE)
 
 
-def built_in_learner(s: Settings, num_actions: int, follow: Any = None) -> Learner:
+def built_in_learner(s: Settings, num_actions: int, follow: PolicyFunction | None = None) -> ValueLearner:
     shared: dict[str, Any] = {"model": _model(s), "alpha": _alpha(s), "gamma": s.gamma, "exploration": _exploration(s)}
     shared |= {"follow": follow, "num_actions": num_actions, "target_period": s.target_period or None}
     if s.monte_carlo:
@@ -107,6 +108,8 @@ def built_in_learner(s: Settings, num_actions: int, follow: Any = None) -> Learn
         names = "window replay_size replay_start batch_size prioritised priority_exponent importance_exponent"
         return DQN(**shared, **{name: getattr(s, name) for name in names.split()})
     if s.window == 1:
-        return TD(**shared)
-    reuse = s.model == "network" and s.window > 2 and s.n_step == 1 and short_loops_are_cheap()
+        learner = TD(**shared)
+        return learner.one_step_learner if s.n_step == s.updates == 1 and not s.target_period else learner
+    # That takes a loop of unknown length, each turn of which would make an accelerator wait for the host.
+    reuse = s.model == "network" and s.window > 2 and s.n_step == 1 and on_cpu()
     return LambdaReturns(**shared, window=s.window, td_lambda=s.td_lambda, cut_traces=s.cut_traces, reuse_values=reuse)

@@ -65,7 +65,7 @@ class Experiment(Struct):
     bootstrap_from_death: bool = static(False)
     shaping: Callable[[Transition], Array] | None = static(None)
     rewrites: bool = static(True)
-    """Whether users' code goes through `rewritten`. Without it, XLA may round a sum of products another way."""
+    """Whether the loop goes through `rewritten`. Without it, XLA may round a sum of products another way."""
     description: contract.Description = static(None)
     trace: Trace = static(Trace(None, calls_no_library=False))
     owner: object = static(None)
@@ -104,8 +104,9 @@ class Experiment(Struct):
         return Spec(shape, self.env.num_actions, self.parallel_games, self.features, self.gravities, always_valid)
 
     def sped_up[Function: Callable[..., Any]](self, function: Function) -> Function:
-        """The built-in models and environments are fast as they stand, so only users' code is rewritten."""
-        return cast(Function, rewritten(function)) if self.rewrites and self.owner is not None else function
+        """The built-in networks and linear models would gain nothing, so they are left as they are."""
+        gains = self.owner is not None or self.description.tilings > 0
+        return cast(Function, rewritten(function)) if self.rewrites and gains else function
 
     def first_state(self, seed: ArrayLike) -> Any:
         return contract.first_state(self.learner, Rng.from_seed(seed).at(Purpose.WEIGHTS).key(), self.spec)

@@ -50,7 +50,7 @@ def plan(config: Config, runs: int, brief: bool = False) -> Plan:
     fitting = min(devices.free_device_memory() // needed, on_host // count)
     if on_cpu():
         # Tiles fill the vectors with fewer games. A loop over just 32 scalars is unrolled, and then not vectorised.
-        games = _CPU_GAMES * (1 + description.scalars) // min(description.tilings, 4)
+        games = _CPU_GAMES * (1 + description.scalars) // min(max(description.tilings, 1), 4)
         wanted = 1 if description.work.stands_alone else games // experiment.parallel_games
     else:
         wanted = _ACCELERATOR_GAMES // experiment.parallel_games

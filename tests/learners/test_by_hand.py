@@ -67,8 +67,8 @@ def test_monte_carlo_is_the_mean_of_the_returns_that_a_plain_loop_finds(target):
         for start, pair in enumerate(pairs):
             if target == "monte-carlo" or pair not in pairs[:start]:
                 returns.setdefault(pair, []).append(sum(0.9**k * step[2] for k, step in enumerate(steps[start:])))
-    for pair, own in returns.items():
-        assert bench.values[pair] == pytest.approx(np.mean(own), abs=1e-4)
+    for pair, seen in returns.items():
+        assert bench.values[pair] == pytest.approx(np.mean(seen), abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -129,9 +129,9 @@ def test_colliding_updates_follow_the_stated_rule(games, decay):
         errors = {}
         for s, a, r, s_next, dead in zip(state, action, reward, after, died, strict=True):
             errors.setdefault((s, a), []).append(r + 0.9 * (not dead) * max(table[s_next]) - table[s, a])
-        for cell, own in errors.items():
-            visits[cell] += len(own)
-            table[cell] += min(0.3 / (visits[cell] if decay == "visits" else 1), 1 / len(own)) * sum(own)
+        for cell, misses in errors.items():
+            visits[cell] += len(misses)
+            table[cell] += min(0.3 / (visits[cell] if decay == "visits" else 1), 1 / len(misses)) * sum(misses)
         np.testing.assert_allclose(bench.values, table, atol=1e-5)
 
 
@@ -230,7 +230,7 @@ def test_values_kept_from_acting_teach_what_fresh_ones_do(monkeypatch):
     settings = {"model": "network", "env": random_mdp(limit=3), "window": 8, "parallel_games": 4, "td_lambda": 0.5}
     settings |= {"ticks": 640, "epsilon": 0.5, "optimizer": "sgd", "alpha": 0.01, "eval_games": 1}
     kept = sj.train(settings).policy().parameters
-    monkeypatch.setattr(algorithms, "short_loops_are_cheap", lambda: False)
+    monkeypatch.setattr(algorithms, "on_cpu", lambda: False)
     np.testing.assert_allclose(kept, sj.train(settings).policy().parameters, atol=1e-5)
 
 

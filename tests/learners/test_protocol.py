@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import swingy_jax as sj
-from helpers import ROOT, example, same_results
+from helpers import ROOT, example, fixed_rule, same_results
 from swingy_jax import parts
 from swingy_jax.core import plugins
 
@@ -17,6 +17,9 @@ CountBonus, Maxmin = example("count_bonus")["CountBonus"], example("maxmin")["Ma
 SMALL = parts.Network(hidden=(4,))
 BUILT_IN = {
     "td": sj.TD(target=parts.sarsa, n_step=2, exploration=parts.Boltzmann()),
+    "q-learning": sj.TD(target=parts.sarsa).one_step_learner,
+    "double q": sj.TD(target=parts.double).one_step_learner,
+    "policy evaluation": sj.TD(follow=fixed_rule).one_step_learner,
     "traces": sj.EligibilityTraces(model=parts.Table("aim", tilings=2), length=4),
     "lambda returns": sj.LambdaReturns(model=SMALL, window=4, updates=2, reuse_values=True, alpha=0.001),
     "dqn": sj.DQN(prioritised=True, replay_size=16, replay_start=4, batch_size=4, target_period=9),
@@ -60,17 +63,17 @@ class Threshold(sj.Learner):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_every_built_in_learner_keeps_the_contract(name):
     algorithms = {path.stem for path in (ROOT / "swingy_jax/learners").glob("*.py")}
-    shared = {"__init__", "protocol", "contract", "value_learner", "field_checks"}
+    shared = {"__init__", "protocol", "contract", "value_learner", "field_checks", "extension", "fixed_target"}
     assert {type(learner).__module__.rpartition(".")[2] for learner in BUILT_IN.values()} == algorithms - shared
     sj.check_learner(BUILT_IN[name])
 
 
 @pytest.mark.parametrize("budget", [{"games": 40}, {"ticks": 5000, "parallel_games": 3}], ids=str)
 def test_q_learning_from_the_public_parts_is_the_built_in_one_and_stops_with_its_budget(budget):
-    own, ours = (
+    theirs, ours = (
         sj.train(budget, features="aim", max_trees=9, seeds=9, learner=learner) for learner in (QLearning, None)
     )
-    assert all(same_results(own, ours, seed) for seed in range(9))
+    assert all(same_results(theirs, ours, seed) for seed in range(9))
 
 
 @pytest.mark.parametrize("settings", [{"games": 25, "learner": CountBonus()}, {"ticks": 3000, "epsilon": 0.1}], ids=str)
@@ -124,7 +127,28 @@ def test_a_grid_of_traced_fields_is_one_program_and_a_static_one_is_not(caplog):
             sj.sweep(learner=CountBonus(), grid=grid, ticks=50, seeds=2)
         return caplog.text.count("Compiling jit(_advance)")
 
-    assert (programs({"learner.bonus": [0, 0.05, 1]}), programs({"learner.bins": [5, 6]})) == (1, 2)
+    assert programs({"learner.bonus": [0, 0.05, 1]}) <= 1
+    assert programs({"learner.bins": [5, 6]}) == 2
+
+
+def test_an_unchanged_learner_is_not_compiled_or_traced_in_its_loop_again_and_a_changed_one_is(caplog):
+    rewards, hidden = np.zeros(2000, np.float32), {"scale": 1.0}  # long enough that printing it would leave some out
+
+    class Reads(Threshold):
+        def update(self, state, step, ctx):
+            return state, {"read": hidden["scale"] * jnp.asarray(rewards.copy())[1000 + 0 * step.action[0]]}
+
+    def read():
+        return sj.train(learner=Reads(), ticks=10, curve_points=1, eval_games=1).results().metrics["read"].item()
+
+    assert read() == 0
+    with jax.log_compiles():
+        assert read() == 0
+    assert "_advance" not in caplog.text
+    rewards[1000] = 3
+    assert read() == 3
+    hidden["scale"] = 2.0
+    assert read() == 6
 
 
 def broken(**methods):
@@ -143,7 +167,7 @@ def broken(**methods):
         (broken(update=lambda self, state, step, ctx: (state, {"r": step.reward})), "'r' must be one number"),
         (
             broken(update=lambda self, state, step, ctx: state["p"]),
-            r"update failed at test_protocol.py line \d+: KeyError",
+            r"update failed: KeyError.*\(test_protocol.py, line \d+",
         ),
         (
             broken(act=lambda self, state, obs, ctx: self.values(state, obs)),

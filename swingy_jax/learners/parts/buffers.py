@@ -5,6 +5,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from swingy_jax.core.rng import Purpose
 from swingy_jax.core.struct import Struct
@@ -76,19 +77,19 @@ class PrioritisedBuffer(ReplayBuffer):
         ring = ReplayBuffer.create(example, size)
         return cls(ring.rows, ring.cursor, ring.seen, priorities.empty(ring.capacity), jnp.float32(1))
 
-    def add(self, rows: Any, valid: Array | None = None, drawn: Any = True) -> Self:
+    def add(self, rows: Any, valid: Array | None = None, drawn: ArrayLike = True) -> Self:
         """A new row gets the highest priority so far, so that it is drawn soon, unless it is never to be `drawn`."""
         places = self._places(len(jax.tree.leaves(rows)[0]), valid)
         tree = priorities.assign(self.tree, places, jnp.broadcast_to(self.highest_priority * drawn, places.shape))
         return super().add(rows, valid).replace(tree=tree)
 
-    def draw(self, ctx: Context, count: int, beta: Any) -> tuple[Array, Array]:
+    def draw(self, ctx: Context, count: int, beta: ArrayLike) -> tuple[Array, Array]:
         """Indices for `at`, and importance weights (N P(i)) ^ −β, scaled so that the largest is 1."""
         index = priorities.draw(self.tree, ctx.rng.spread(count).uniform(Purpose.REPLAY))
         priority = jnp.maximum(self.tree[0][index], _LEAST_ERROR)
         return index, (priority.min() / priority) ** beta
 
-    def prioritise(self, index: Array, errors: Array, exponent: Any, drawn: Any = True) -> Self:
+    def prioritise(self, index: Array, errors: Array, exponent: ArrayLike, drawn: ArrayLike = True) -> Self:
         priority = drawn * (jnp.abs(errors) + _LEAST_ERROR) ** exponent
         return self.replace(
             tree=priorities.assign(self.tree, index, priority),

@@ -1,7 +1,6 @@
 """Exploration: from action values, [games, actions], to the actions that training takes."""
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,11 +10,13 @@ from jax import Array
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import Struct, static
 from swingy_jax.learners.parts.actions import best_action
-from swingy_jax.learners.parts.schedules import value_at
+from swingy_jax.learners.parts.schedules import Scheduled, value_at
 from swingy_jax.learners.protocol import Context
 
 
 class Exploration(Struct):
+    """A way of exploring. A subclass defines `probabilities`."""
+
     def probabilities(self, values: Array, ctx: Context) -> Array:
         """[games, actions]"""
         raise NotImplementedError
@@ -30,7 +31,7 @@ class Exploration(Struct):
 class EpsilonGreedy(Exploration):
     """With probability `epsilon`, a number or a schedule, any action at random. Otherwise the best."""
 
-    epsilon: Any = 0.0
+    epsilon: Scheduled = 0.0
 
     def probabilities(self, values: Array, ctx: Context) -> Array:
         best, epsilon, count = best_action(values), value_at(self.epsilon, ctx), values.shape[-1]
@@ -45,7 +46,7 @@ class EpsilonGreedy(Exploration):
 class Boltzmann(Exploration):
     """π(a) ∝ exp(Q(a) / `temperature`), which is a number or a schedule (Sutton and Barto, section 2.8)."""
 
-    temperature: Any = 1.0
+    temperature: Scheduled = 1.0
 
     def probabilities(self, values: Array, ctx: Context) -> Array:
         shortfall = values - values.max(axis=-1, keepdims=True)

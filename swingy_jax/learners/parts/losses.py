@@ -1,7 +1,6 @@
 """How a network's outputs stand for values, and the loss of missing a target."""
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -32,12 +31,12 @@ class CrossEntropy(Struct):
     one in a thousand, and no value can grow without bound.
     """
 
-    lowest: Any
-    highest: Any
+    lowest: ArrayLike
+    highest: ArrayLike
 
     @property
     def _span(self) -> Array:
-        return jnp.maximum(self.highest - self.lowest, 1e-9)
+        return jnp.maximum(jnp.subtract(self.highest, self.lowest), 1e-9)
 
     def values(self, outputs: Array) -> Array:
         # Measured from the top, where floats are finest when only deaths are rewarded.

@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+from jax.typing import ArrayLike
 
 from swingy_jax.envs.interface import where_games
 from swingy_jax.learners.parts.targets import Batch, one_step
@@ -38,3 +39,9 @@ def join(backlog: Batch | None, latest: Batch) -> tuple[Batch | None, Batch]:
         )
         joined = where_games(joined.ended, joined, longer)
     return jax.tree.map(lambda field: field[window:], stream), joined
+
+
+def join_while_playing(backlog: Batch | None, latest: Batch, valid: ArrayLike) -> tuple[Batch | None, Batch]:
+    """`join`, but once no game is `valid` the run is over, and what is left of the backlog teaches nothing."""
+    backlog, joined = join(backlog, latest)
+    return backlog, joined if backlog is None else joined._replace(weight=joined.weight * jnp.any(valid))

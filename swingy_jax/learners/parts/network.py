@@ -1,7 +1,8 @@
-"""Values from a Flax module, fitted by semi-gradient steps with Optax."""
+"""Values from a Flax module."""
 
+import dataclasses
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,24 +10,19 @@ import optax
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
-from swingy_jax.compiler.xla import compute_once, in_cache_sized_blocks, scalars_are_fast
+from swingy_jax.compiler.xla import compute_once, in_cache_sized_blocks, on_cpu
 from swingy_jax.core.errors import SwingyError
-from swingy_jax.core.struct import Scalars, constant, static
-from swingy_jax.envs.interface import where_games
+from swingy_jax.core.struct import static
 from swingy_jax.features.encodings import Images
 from swingy_jax.learners.parts import modules
-from swingy_jax.learners.parts.actions import value_of
-from swingy_jax.learners.parts.losses import Regression
-from swingy_jax.learners.parts.model import Fit, Model, td_error_of
+from swingy_jax.learners.parts.gradient_model import GradientModel
 from swingy_jax.learners.parts.optimizers import adam
-from swingy_jax.learners.protocol import Average, Spec
-
-# These treat every weight alike, so they can step the flat vector, in one loop.
-_ELEMENTWISE = (adam, optax.sgd)
-_FEW_WEIGHTS = 32
+from swingy_jax.learners.parts.schedules import StepSize
+from swingy_jax.learners.parts.small_linear import MOST_WEIGHTS, SmallLinear
+from swingy_jax.learners.protocol import Spec
 
 
-class Network(Model):
+class Network(GradientModel):
     """A network or a linear model, with its optimiser."""
 
     module: Any = static("dense")
@@ -36,16 +32,8 @@ class Network(Model):
     """The name of a function in `jax.nn`."""
     layer_norm: bool = False
     dueling: bool = False
-    encoding: str = "scaled"
-    """Features go in "scaled" to the range from −1 to 1, or "raw"."""
-    optimizer: Any = static(adam)
-    """A function of the step size, such as `optax.rmsprop`, or a whole optimiser, which ignores `alpha`."""
-    max_grad_norm: Any = constant(None)
-    loss: Any = constant(Regression())
-    sum_losses: bool = False
-    """Step down the sum of a batch's losses, and not their mean."""
-    opt_state: Any = None
-    unravel: Any = static(None)
+    unravel: Callable[[Array], Any] = static(None)
+    """From the flat weights to the module's variables. `init` sets it."""
 
     @property
     def _module(self) -> Any:
@@ -55,41 +43,37 @@ class Network(Model):
             return modules.Linear(self.outputs)
         return modules.MLP(self.outputs, self.hidden, self.layer_norm, self.dueling, self.activation)
 
-    def _transformation(self, alpha: Any) -> optax.GradientTransformation:
-        clipping = [] if self.max_grad_norm is None else [optax.clip_by_global_norm(self.max_grad_norm)]
-        return optax.chain(*clipping, self.optimizer(alpha) if callable(self.optimizer) else self.optimizer)
-
     @property
-    def _elementwise(self) -> bool:
-        return any(self.optimizer is known for known in _ELEMENTWISE)
+    def _treats_weights_alike(self) -> bool:
+        """Whether the optimiser can step the flat vector, in one loop."""
+        return self.optimizer is adam or self.optimizer is optax.sgd
 
-    def _as_optimised(self, flat: Array) -> Any:
-        return flat if self._elementwise else self.unravel(flat)["params"]
-
-    def init(self, key: Array, spec: Spec, outputs: int | None = None, batch_size: int | None = None) -> Self:
+    def init(  # type: ignore[override]
+        self, key: Array, spec: Spec, outputs: int | None = None, batch_size: int | None = None
+    ) -> GradientModel:
         self = self.replace(features=self._features(spec), outputs=outputs or spec.num_actions)
         inputs = self.encode(jnp.zeros((1, *spec.observation_shape), jnp.float32))
         variables = self._module.init(key, self._expanded(inputs))
         if set(variables) != {"params"}:
             raise SwingyError(f"the network may have params alone, not {', '.join(variables) or 'nothing'}")
-        weights: Any
         weights, unravel = ravel_pytree(jax.tree.map(lambda leaf: leaf.astype(jnp.float32), variables))
-        alone = (batch_size or spec.parallel_games) == 1 and scalars_are_fast()
-        if self.module == "linear" and self._elementwise and weights.size <= _FEW_WEIGHTS and alone:
-            weights = Scalars(weights)
+        is_small = self.module == "linear" and weights.size <= MOST_WEIGHTS and self._treats_weights_alike
+        if is_small and (batch_size or spec.parallel_games) == 1 and on_cpu():
+            settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(SmallLinear)}
+            return SmallLinear(**settings).init(key, spec, outputs)
         self = self.replace(weights=weights, unravel=unravel)
-        if not isinstance(self.module, str) and (shape := jax.eval_shape(self.apply, inputs).shape) != (
-            1,
-            self.outputs,
-        ):
+        if not isinstance(self.module, str):
+            self._check_outputs(inputs)
+        parameters = weights if self._treats_weights_alike else unravel(weights)["params"]
+        return self.replace(opt_state=self._transformation(1.0).init(parameters))
+
+    def _check_outputs(self, inputs: Array) -> None:
+        shape = jax.eval_shape(self.apply, inputs).shape
+        if shape != (1, self.outputs):
             raise SwingyError(f"the network must give {self.outputs} values for each observation, not {shape[1:]}")
-        return self.replace(opt_state=self._transformation(1.0).init(self._as_optimised(weights)))
 
     def encode(self, obs: Array) -> Array:
-        inputs = obs if isinstance(self.features, Images) else getattr(self.features, self.encoding)(obs)
-        if isinstance(self.weights, Scalars):
-            return jnp.stack(compute_once(jnp.unstack(inputs, axis=-1)), axis=-1)
-        return compute_once(inputs)
+        return compute_once(obs if isinstance(self.features, Images) else getattr(self.features, self.encoding)(obs))
 
     def _expanded(self, inputs: Array) -> Array:
         """Frames are too large to keep in a buffer, so they are drawn only here."""
@@ -101,45 +85,14 @@ class Network(Model):
         def apply(batch: Array) -> Array:
             return jnp.asarray(self._module.apply(self.unravel(self.weights), self._expanded(batch)), jnp.float32)
 
-        if isinstance(self.weights, Scalars):  # the biases, then each feature's weights
-            columns = (1.0, *jnp.unstack(inputs, axis=-1))
-            rows = (zip(columns, self.weights[own :: self.outputs], strict=True) for own in range(self.outputs))
-            sums = [sum(column * weight for column, weight in row) for row in rows]
-            return jnp.stack(sums, axis=-1)
         return apply(inputs) if self.module == "linear" else in_cache_sized_blocks(apply, inputs)
 
     def at(self, inputs: Array) -> Array:
-        if isinstance(self.weights, Scalars):
-            return jnp.stack([self.loss.values(own) for own in jnp.unstack(self.apply(inputs), axis=-1)], axis=-1)
         return self.loss.values(self.apply(inputs))
 
-    def minimise(
-        self, loss: Callable[[Self], tuple[Array, Any]], alpha: Any, when: Any = True
-    ) -> tuple[Self, Any, Any]:
-        """One step down `loss(network)`, which gives (loss, anything). Gives (network, loss, that anything).
-
-        Unless `when`, nothing moves, not even the optimiser's averages.
-        """
-        (value, extras), gradient = jax.value_and_grad(lambda flat: loss(self.replace(weights=flat)), has_aux=True)(
-            self.weights
-        )
-        gradient, weights = self._as_optimised(gradient), self._as_optimised(self.weights)
-        change, opt_state = self._transformation(alpha).update(gradient, self.opt_state, weights)
-        stepped = optax.apply_updates(self.weights, change if self._elementwise else ravel_pytree(change)[0]), opt_state
-        weights, opt_state = where_games(jnp.asarray(when), stepped, (self.weights, self.opt_state))
-        return self.replace(weights=weights, opt_state=opt_state), value, extras
-
-    def _update(
-        self, inputs: Array, output: Array, target: Array, alpha: Any, weight: Array, values: Array | None
-    ) -> tuple[Self, Fit]:
-        target = compute_once(target)
-
-        def loss(network: Self) -> tuple[Array, tuple[Array, Array]]:
-            outputs = compute_once(value_of(network.apply(inputs), output))
-            losses = self.loss(outputs, target)
-            # Never over the number of rows that have weight: a row would then count for more in a sparse batch.
-            total = jnp.sum(weight * losses) / (1 if self.sum_losses else len(weight))
-            return total, (losses, target - self.loss.values(outputs))
-
-        network, _, (losses, errors) = self.minimise(loss, alpha, when=(weight > 0).any())
-        return network, Fit(errors, td_error_of(errors, weight) | {"loss": Average.of(losses, weight > 0)})
+    def _change(self, gradient: Array, alpha: StepSize) -> tuple[Array, optax.OptState]:
+        if self._treats_weights_alike:
+            return super()._change(gradient, alpha)
+        slopes, parameters = (self.unravel(flat)["params"] for flat in (gradient, self.weights))
+        change, opt_state = self._transformation(alpha).update(slopes, self.opt_state, parameters)
+        return ravel_pytree(change)[0], opt_state

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
+from jax.typing import ArrayLike
 
 from swingy_jax.compiler.xla import compute_once, occasionally
 
@@ -19,7 +20,7 @@ def _corrections(count: Array, *decays: float) -> list[Array]:
     return compute_once([-1 / jnp.expm1(math.log(decay) * count.astype(jnp.float32)) for decay in decays])
 
 
-def adam(alpha: Any, b1: float = 0.9, b2: float = 0.999) -> optax.GradientTransformation:
+def adam(alpha: ArrayLike, b1: float = 0.9, b2: float = 0.999) -> optax.GradientTransformation:
     """`optax.adam`, but faster for small models."""
 
     def update(gradient: Array, state: Any, params: Any = None) -> tuple[Array, Any]:
@@ -48,7 +49,7 @@ def _rotated(array: Array, bases: dict[int, Array], back: bool = False) -> Array
     return array
 
 
-def soap(alpha: Any, b1: float = 0.9, b2: float = 0.99, period: int = 40) -> optax.GradientTransformation:
+def soap(alpha: ArrayLike, b1: float = 0.9, b2: float = 0.99, period: int = 40) -> optax.GradientTransformation:
     """SOAP (Vyas et al. 2025): Adam for Uᵀ G V, where G is a matrix's gradient, and U and V are the eigenvectors of
     the running means of G Gᵀ and Gᵀ G, found again every `period` steps. Other arrays get plain Adam.
     """
@@ -63,7 +64,7 @@ def soap(alpha: Any, b1: float = 0.9, b2: float = 0.99, period: int = 40) -> opt
 
     def update(gradient: Any, state: Any, params: Any = None) -> tuple[Any, SoapState]:
         count = optax.safe_increment(state.steps)
-        products = jax.tree.map(lambda g, own: {a: g.T @ g if a else g @ g.T for a in own}, gradient, state.bases)
+        products = jax.tree.map(lambda g, axes: {a: g.T @ g if a else g @ g.T for a in axes}, gradient, state.bases)
         covariances = optax.tree.update_moment(products, state.covariances, b2, 1)
         bases = occasionally(
             state.steps % period == 0, lambda: jax.tree.map(lambda c: jnp.linalg.eigh(c)[1], covariances), state.bases
@@ -72,8 +73,8 @@ def soap(alpha: Any, b1: float = 0.9, b2: float = 0.99, period: int = 40) -> opt
         nu = optax.tree.update_moment(jax.tree.map(_rotated, gradient, bases), state.nu, b2, 2)
         first, second = _corrections(count, b1, b2)
 
-        def step(m: Array, v: Array, own: dict[int, Array]) -> Array:
-            return -alpha * _rotated(first * _rotated(m, own) / (jnp.sqrt(second * v) + 1e-8), own, back=True)
+        def step(m: Array, v: Array, basis: dict[int, Array]) -> Array:
+            return -alpha * _rotated(first * _rotated(m, basis) / (jnp.sqrt(second * v) + 1e-8), basis, back=True)
 
         return jax.tree.map(step, mu, nu, bases), SoapState(count, mu, nu, covariances, bases)
 

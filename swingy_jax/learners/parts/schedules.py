@@ -7,17 +7,23 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from swingy_jax.compiler.xla import unfused
+from swingy_jax.core.rounding import unfused
 from swingy_jax.core.struct import Struct, static
 from swingy_jax.learners.protocol import Context
 
 
 class Schedule(Struct):
+    """A number that changes over a run. A subclass defines `__call__(ctx)`."""
+
     def __call__(self, ctx: Context) -> Any:
         raise NotImplementedError
 
 
-def value_at(schedule: Any, ctx: Context) -> Any:
+type Scheduled = ArrayLike | Schedule | Callable[[Array], ArrayLike]
+type StepSize = ArrayLike | ByVisits
+
+
+def value_at(schedule: Scheduled, ctx: Context) -> Any:
     """What a number, a `Schedule` or an Optax schedule of the round's number is now."""
     if isinstance(schedule, Schedule):
         return schedule(ctx)
@@ -71,7 +77,7 @@ class PerTick(PerGame):
 class OptaxSchedule(Schedule):
     """A function of the number of steps so far, of which a round has `steps_per_round`."""
 
-    function: Callable[[Any], Any] = static()
+    function: Callable[[Array], ArrayLike] = static()
     steps_per_round: int = static(1)
 
     def __call__(self, ctx: Context) -> Array:
@@ -88,7 +94,7 @@ class ByVisits(Schedule):
     start: ArrayLike = 1.0
     halved_after: ArrayLike = 1.0
     final: ArrayLike = 0.0
-    power: Any = None
+    power: ArrayLike | None = None
 
     def __call__(self, ctx: Context) -> ByVisits:
         return self  # only the table knows the visits

@@ -1,20 +1,22 @@
 """Values as sums of cells in one flat array: a table has one active cell, and tile coding one for each tiling."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from swingy_jax.compiler.indexing import add, read, read_slices
-from swingy_jax.compiler.xla import compute_once, in_own_loop, unfused, used_after
+from swingy_jax.compiler.xla import compute_once, in_own_loop, on_cpu, used_after
 from swingy_jax.core.errors import SwingyError
+from swingy_jax.core.rounding import unfused
 from swingy_jax.core.struct import constant, static
 from swingy_jax.features.encodings import Features
 from swingy_jax.learners.parts.actions import value_of
 from swingy_jax.learners.parts.model import Fit, Model, td_error_of
-from swingy_jax.learners.parts.schedules import ByVisits
+from swingy_jax.learners.parts.schedules import ByVisits, StepSize
 from swingy_jax.learners.protocol import Spec
 
 MAX_VALUES = 2**28
@@ -45,11 +47,21 @@ class Table(Model):
     """
 
     tilings: int = static(1)
-    initial_value: Any = constant(0.0)
+    initial_value: ArrayLike = constant(0.0)
     count_visits: bool = False
     """Needed for a step size `ByVisits`."""
-    gravities: tuple[Any, ...] = constant(())
-    visits: Any = None
+    gravities: tuple[int | Array, ...] = constant(())
+    visits: Array | None = None
+    first_cell: Array | None = constant(None)
+    """Set only within `learn_from_each`, where `weights` holds many runs' tables."""
+
+    _can_be_joined = True
+
+    def _within_pool(self, joined: Self, run: Array) -> Self:
+        return joined.replace(first_cell=jnp.int32(self.weights.size) * run)
+
+    def _placed(self, inputs: Array) -> Array:
+        return inputs if self.first_cell is None else inputs + self.first_cell
 
     def init(self, key: Array, spec: Spec, outputs: int | None = None, batch_size: int | None = None) -> Self:
         features, outputs = self._features(spec), outputs or spec.num_actions
@@ -73,21 +85,25 @@ class Table(Model):
         return compute_once(self.features.cells(obs, self.gravities, self.tilings) * self.outputs)
 
     def at(self, inputs: Array) -> Array:
-        # All outputs are read in one gather, so that the table's uses stay in one chain.
+        inputs = self._placed(inputs)
         if self.outputs > 2:
             return _total(jnp.swapaxes(compute_once(read_slices(self.weights, inputs, self.outputs)), -1, -2))
+        if on_cpu():  # a loop for each output is the fastest there, and elsewhere each would be a launch
+            columns = [_total(compute_once(read(self.weights, inputs + output))) for output in range(self.outputs)]
+            return jnp.stack(columns, axis=-1)
         index = inputs[None] + jnp.arange(self.outputs, dtype=inputs.dtype).reshape(-1, 1, 1)
         return jnp.stack(jnp.unstack(_total(compute_once(read(self.weights, index)))), axis=-1)
 
     def named(self, actions: int) -> NamedValues:
         """Several outputs for each action, as double Q has, lie along an axis "estimate"."""
         edges = dict(zip(self.features.axis_names, self.features.edges(), strict=True))
-        gravities = tuple(map(int, self.gravities)) * self.features.with_gravity
-        sizes = {"gravity": len(gravities)} | {name: len(own) - 1 for name, own in edges.items()}
+        gravities = tuple(map(int, self.gravities)) if self.features.with_gravity else ()
+        sizes = {"gravity": len(gravities)} | {name: len(bounds) - 1 for name, bounds in edges.items()}
         if self.outputs % actions:
             sizes["output"] = self.outputs
         else:
-            sizes |= {"estimate": self.outputs // actions * (self.outputs > actions), "action": actions}
+            estimates = self.outputs // actions
+            sizes |= {"estimate": estimates if estimates > 1 else 0, "action": actions}
         sizes = {name: size for name, size in sizes.items() if size}
         return NamedValues(np.asarray(self.weights).reshape(*sizes.values()), tuple(sizes), edges, gravities)
 
@@ -96,17 +112,17 @@ class Table(Model):
         return compute_once(target - _total(read(self.weights, index)))
 
     def _update(
-        self, inputs: Array, output: Array, target: Array, alpha: Any, weight: Array, values: Array | None
+        self, inputs: Array, output: Array, target: Array, alpha: StepSize, weight: Array, values: Array | None
     ) -> tuple[Self, Fit]:
         if self.visits is None and len(inputs) > 1:
             raise SwingyError(f"this table was made for one row at a time; give its init batch_size={len(inputs)}")
-        index = in_own_loop(inputs + output[:, None].astype(inputs.dtype))
+        index = in_own_loop(self._placed(inputs) + output[:, None].astype(inputs.dtype))
         errors = self.errors(index, target) if values is None else compute_once(target - value_of(values, output))
         heaviest = None if weight.dtype == bool else jnp.maximum(weight.max(), 1)
         moved = self.move(index, (weight * errors)[:, None], (weight > 0)[:, None], alpha, heaviest)
         return moved, Fit(errors, td_error_of(errors, weight))
 
-    def move(self, index: Array, errors: Array, counted: Array, alpha: Any, heaviest: Array | None = None) -> Self:
+    def move(self, index: Array, errors: Array, counted: Array, alpha: StepSize, heaviest: Array | None = None) -> Self:
         """Add a step of each error to the cell at `index`, [rows, tilings]. Those `counted` are visits."""
         visits, step = self.visits, alpha
         if visits is None:

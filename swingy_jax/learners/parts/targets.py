@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from swingy_jax.compiler.xla import unfused
+from swingy_jax.core.rounding import unfused
 from swingy_jax.learners.parts.actions import best_action, value_of
 
 
