@@ -1,19 +1,24 @@
-"""Learners and rules as a researcher would write them, in plain `jax.numpy` and with no thought for speed."""
+"""Learners and rules as a researcher would write them, in plain `jax.numpy`, timed beside the built-in table.
+
+    python experiments/plain_learners.py [NAME ...]
+
+Each trains 128 seeds on one core. A rate is the best of five calls of `sj.train`, taken in turn with the others.
+"""
+
+import sys
+import time
 
 import jax
 import jax.numpy as jnp
-from jax import Array
 
-from swingy_jax.core.struct import static
-from swingy_jax.learners.parts.targets import NextState
-from swingy_jax.learners.protocol import Learner, Transition
+import swingy_jax as sj
 
 
-class QLearning(Learner):
+class QLearning(sj.Learner):
     """The one in docs/own-learners.md."""
 
     alpha: float = 0.1
-    bins: int = static(12)
+    bins: int = sj.static(12)
 
     def cell(self, obs):
         next_height = obs[:, 5] + obs[:, 3] - obs[:, 2]
@@ -117,7 +122,7 @@ class Traces(QLearning):
 class DynaQ(QLearning):
     """After each real step, it learns again from the last outcomes of a few pairs of a cell and an action."""
 
-    planning_steps: int = static(5)
+    planning_steps: int = sj.static(5)
 
     def init(self, key, spec):
         q = super().init(key, spec)
@@ -141,7 +146,7 @@ class DynaQ(QLearning):
         return model | {"q": q}, {"td_error": jnp.abs(error).mean()}
 
 
-class ActorCritic(Learner):
+class ActorCritic(sj.Learner):
     """Linear in five features, with gradients from `jax.grad`."""
 
     alpha: float = 0.01
@@ -171,14 +176,46 @@ class ActorCritic(Learner):
         return jax.tree.map(lambda weights, slope: weights - self.alpha * slope, state, jax.grad(loss)(state)), {}
 
 
-def over_the_gap(observations: Array) -> list[Array]:
+def over_the_gap(observations):
     _, _, tree_bot, vel, _, bot, gravity = jnp.unstack(observations, axis=-1)
     return [(bot + vel - tree_bot) // 40, gravity > 1]
 
 
-def cautious(after: NextState) -> Array:
+def cautious(after):
     return 0.9 * after.values.max(axis=-1) + 0.1 * after.values.min(axis=-1)
 
 
-def costly_jumps(step: Transition) -> Array:
+def costly_jumps(step):
     return step.reward - 0.01 * step.action
+
+
+TABLE = {"alpha": 0.3, "gamma": 1}
+LEARNERS = (QLearning, FourAxes, CountBonus, EpsilonGreedy, Softmax, Traces, DynaQ, ActorCritic)
+CASES = {learner.__name__: {"learner": learner()} for learner in LEARNERS}
+CASES |= {
+    "features": TABLE | {"features": over_the_gap},
+    "target": TABLE | {"target": cautious},
+    "shaping": TABLE | {"shaping": costly_jumps},
+}
+SEEDS = 128
+
+
+def seconds(settings, ticks):
+    began = time.perf_counter()
+    sj.train(settings, seeds=SEEDS, ticks=ticks, eval_games=8, eval_max_trees=10, progress=False)
+    return time.perf_counter() - began
+
+
+def main(names):
+    jax.config.update("jax_num_cpu_devices", 1)
+    cases = {"built-in table": TABLE} | {name: CASES[name] for name in names}
+    ticks = {name: 100_000 if name in ("DynaQ", "ActorCritic") else 500_000 for name in cases}
+    turns = [{name: seconds(cases[name], ticks[name]) for name in cases} for _ in range(6)][1:]
+    rates = {name: SEEDS * ticks[name] / min(turn[name] for turn in turns) for name in cases}
+    print(f"{'':16}{'ticks a second':>16}{'ratio':>8}")
+    for name, rate in rates.items():
+        print(f"{name:16}{rate / 1e6:15.1f}M{rate / rates['built-in table']:8.2f}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or CASES)
