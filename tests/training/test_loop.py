@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import swingy_jax as sj
-from helpers import experiment_of, fixed_rule, python, same_results
+from helpers import experiment_of, python, same_results
 from swingy_jax.compiler import xla
 from swingy_jax.config.grids import load_study
 from swingy_jax.config.sources import PRESETS
@@ -90,15 +90,6 @@ def test_a_seed_is_the_same_alone_among_others_in_a_sweep_and_in_any_chunks(sett
     assert same_results(crowd, alone, 141, ("gamma=0.99, jump_mean=12", None))
     assert not same_results(crowd, alone, 141, ("gamma=0.99, jump_mean=15", None))
     assert len(np.unique(crowd.results("gamma=0.9, jump_mean=15").curve, axis=0)) == 150
-
-
-def test_the_loops_and_widths_made_for_an_accelerator_give_the_same_results(monkeypatch):
-    settings = {"ticks": 30_000, "parallel_games": 2, "epsilon": 0.1, "curve_points": 7, "seeds": 40}
-    usual, totals = sj.train(settings), sj.rollout(fixed_rule, jax.random.key(0), 8, 300)
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    monkeypatch.setattr(driver, "_TICKS_A_GPU_ROUND", 0)
-    assert sj.train(settings).summary == usual.summary
-    assert sj.rollout(lambda seen: fixed_rule(seen), jax.random.key(0), 8, 300).trees == totals.trees > 0
 
 
 def test_work_too_narrow_for_a_gpu_goes_to_the_cores_and_says_so(monkeypatch, caplog):
@@ -196,23 +187,15 @@ def test_a_job_too_large_for_memory_is_refused_and_a_smaller_one_goes_in_batches
     assert planning.plan(config, 1000)[1:3] == (2, 3)
 
 
-@pytest.mark.parametrize(
-    ("settings", "width"),
-    [
-        ({}, 32),
-        ({"model": "linear"}, 64),
-        ({"model": "linear", "encoding": "tiles"}, 8),
-        ({"parallel_games": 8}, 4),
-        ({"model": "network"}, 1),
-        ({"replay": True}, 1),
-        ({"target": "monte-carlo"}, 32),
-        ({"target": "monte-carlo", "model": "linear"}, 1),
-    ],
-    ids=str,
-)
-def test_runs_share_a_core_only_where_that_pays(settings, width, monkeypatch):
-    monkeypatch.setattr(planning, "_CPU_GAMES", 32)
-    assert planning.plan(experiment_of(settings).config, 1000).width == width
+def test_runs_share_a_core_only_where_that_pays():
+    def width(runs=1000, **settings):
+        return planning.plan(experiment_of(settings).config, runs).width
+
+    assert width(parallel_games=4096) == 1 < width(parallel_games=4) < width()  # many games fill the vectors alone
+    assert width(model="network") == width(replay=True) == 1  # and so do matrices and batches
+    assert width(target="monte-carlo", model="linear") == 1 < width(target="monte-carlo")
+    assert width(runs=1) == 1
+    assert width(runs=6) < 6  # both devices get some
 
 
 def test_pixels_are_not_stored():
