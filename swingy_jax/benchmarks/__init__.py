@@ -2,10 +2,12 @@
 
 import dataclasses
 import json
+import os
 import subprocess
 import sys
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from swingy_jax.core.errors import SwingyError
@@ -21,6 +23,10 @@ _ROWS = [
     ("sj.train, seeds of a linear model", "linear", "C learners"),
     ("sj.train, seeds of 8 tilings", "tiles", "C tiles"),
     ("sj.train, seeds of Monte Carlo", "monte carlo", "C Monte Carlo"),
+    ("sj.train, the default preset", "default preset", None),
+    ("256 tabular seeds, with only AVX2", "separate tables, AVX2", "C learners, AVX2"),
+    ("8 tilings, with only AVX2", "tiles, AVX2", "C tiles, AVX2"),
+    ("the default preset, with only AVX2", "default preset, AVX2", "default preset"),
     ("sj.train, seeds of a small network", "small network", None),
     ("env.step under vmap and scan", "env.step", None),
     ("sj.train, DQN", "dqn", None),
@@ -72,12 +78,20 @@ class Benchmark:
         return "\n".join(lines)
 
 
-def _measure(cores: str, bar: tqdm) -> dict[str, Any]:
-    """In a process of its own, since JAX fixes its devices and threads when it starts."""
+def _has_avx512() -> bool:
+    """Few laptops do, so a machine that has it is also timed without it."""
+    extensions = np.show_config(mode="dicts")["SIMD Extensions"]
+    return "X86_V4" in [*extensions.get("baseline", ()), *extensions.get("found", ())]
+
+
+def _measure(group: str, bar: tqdm) -> dict[str, Any]:
+    """In a process of its own, since JAX fixes its devices, threads and instructions when it starts."""
     found: dict[str, Any] = {}
-    with subprocess.Popen(
-        [sys.executable, "-m", "swingy_jax.benchmarks", cores], stdout=subprocess.PIPE, text=True
-    ) as worker:
+    command = [sys.executable, "-m", "swingy_jax.benchmarks", group]
+    variables = dict(os.environ)
+    if group == "avx2":
+        variables["XLA_FLAGS"] = variables.get("XLA_FLAGS", "") + " --xla_cpu_max_isa=AVX2"
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=variables) as worker:
         for line in worker.stdout or ():
             found |= json.loads(line)
             bar.update()
@@ -87,9 +101,11 @@ def _measure(cores: str, bar: tqdm) -> dict[str, Any]:
 
 
 def bench(progress: bool = False) -> Benchmark:
-    """Time this machine, beside plain C loops and Gymnasium's CartPole. It takes a minute or two."""
+    """Time this machine, beside plain C loops and Gymnasium's CartPole. It takes about two minutes."""
     with tqdm(desc="timing", unit="case", disable=not progress, leave=False) as bar:
         found = _measure("one", bar) | _measure("all", bar)
+        if _has_avx512():
+            found |= _measure("avx2", bar)
     results = []
     for name, case, baseline in (row for row in _ROWS if row[1] in found):
         (rate, compiling), (against, _) = found[case], found.get(baseline or "", (None, None))

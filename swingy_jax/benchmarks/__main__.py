@@ -1,4 +1,4 @@
-"""The process that does the timing, on "one" core or on "all". It prints a line of JSON for each result."""
+"""The process that does the timing, on "one" core, on "all", or on one with "avx2". Each result is a line of JSON."""
 
 import json
 import sys
@@ -7,9 +7,10 @@ import psutil
 
 if __name__ == "__main__":
     process = psutil.Process()
-    if sys.argv[1] == "one" and hasattr(process, "cpu_affinity"):
+    if sys.argv[1] != "all" and hasattr(process, "cpu_affinity"):
         process.cpu_affinity(process.cpu_affinity()[:1])
     from swingy_jax.benchmarks import cases
 
-    for result in cases.on_one_core() if sys.argv[1] == "one" else cases.on_all_cores():
+    groups = {"one": cases.on_one_core, "all": cases.on_all_cores, "avx2": cases.with_only_avx2}
+    for result in groups[sys.argv[1]]():
         print(json.dumps(result), flush=True)

@@ -42,10 +42,10 @@ def fixed_rule(seen: Array) -> Array:
     return (seen[..., 5] + seen[..., 3] < seen[..., 2] + 18) & (seen[..., 3] < 0)
 
 
-def yardstick() -> dict[str, tuple[float, None]]:
+def yardstick(*options: str) -> dict[str, tuple[float, None]]:
     with tempfile.TemporaryDirectory() as folder:
         program, source = Path(folder) / "yardstick", Path(__file__).with_name("yardstick.c")
-        command = ["cc", "-O3", "-march=native", str(source), "-o", str(program), "-lm"]
+        command = ["cc", "-O3", "-march=native", *options, str(source), "-o", str(program), "-lm"]
         if not shutil.which("cc") or subprocess.run(command, capture_output=True).returncode:
             return {}
         runs = [json.loads(subprocess.check_output([program])) for _ in range(_REPEATS)]
@@ -145,6 +145,7 @@ _FAMILIES = {
     "linear": {"model": "linear", "seeds": 128, "ticks": 200_000},
     "tiles": _EXPLORING | {"model": "linear", "encoding": "tiles", "seeds": 128, "ticks": 100_000},
     "monte carlo": _EXPLORING | {"target": "monte-carlo", "seeds": 256, "ticks": 100_000},
+    "default preset": {"preset": "tabular", "ticks": 1e8, "eval_games": 32, "eval_max_trees": 10},
     "small network": {"model": "network", "hidden": [16], "seeds": 32, "ticks": 50_000},
     "dqn": {"preset": "dqn"} | _BRIEFLY_JUDGED,
     "best": {"preset": "best"} | _BRIEFLY_JUDGED,
@@ -171,6 +172,14 @@ def on_one_core() -> Iterator[dict[str, Any]]:
         }
     for suffix in ("gif", "mp4"):
         yield {suffix: timed(exporting(f".{suffix}", 100), compiles=False)}
+
+
+def with_only_avx2() -> Iterator[dict[str, Any]]:
+    """The caller has set XLA's flag."""
+    yield {f"{name}, AVX2": rate for name, rate in yardstick("-mno-avx512f").items()}
+    yield {"separate tables, AVX2": timed(_separate_tables())}
+    for name in ("tiles", "default preset"):
+        yield {f"{name}, AVX2": timed(training(_FAMILIES[name]))}
 
 
 def on_all_cores() -> Iterator[dict[str, Any]]:
