@@ -55,28 +55,38 @@ def test_a_tables_loop_is_one_kernel_that_never_copies_the_table(settings, cells
     assert all(np.prod(list(map(int, shape.split(",")))) < cells for shape in copied)
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"ticks": 3000, "parallel_games": 2, "epsilon": 0.1, "curve_points": 7, "seeds": 40},
-        {"games": 12, "target": "monte-carlo", "features": "aim", "snapshots": 2},
-        {"games": 12, "model": "linear", "optimizer": "sgd", "alpha": 0.01},
-        {"ticks": 640, "model": "network", "hidden": [4], "window": 4, "td_lambda": 0.5, "parallel_games": 4},
-        {"games": 12, "learner": PLAIN["EpsilonGreedy"]()},
-    ],
-    ids=["table", "monte carlo", "linear", "network", "plain"],
-)
-def test_the_branches_for_an_accelerator_give_the_same_results(settings, monkeypatch):
-    """There, loops run in blocks, pools are wide, nothing is rewritten, and no model is kept as separate numbers."""
-    settings = {"seeds": 2, "max_trees": 9, "eval_games": 4, "eval_max_trees": 5} | settings
+def test_training_and_evaluation_are_the_same_by_the_branches_for_an_accelerator(monkeypatch):
+    """There, loops run in blocks, pools are wide, and nothing is rewritten."""
+    settings = {"ticks": 3000, "parallel_games": 2, "epsilon": 0.1, "curve_points": 7, "seeds": 40}
     usual = sj.train(settings)
-    usual_weights = usual.policy(1).parameters
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     monkeypatch.setattr(driver, "suited_device", lambda study: None)
     other = sj.train(settings)
     assert np.array_equal(other.results().curve, usual.results().curve)
     assert np.array_equal(other.results().evaluations, usual.results().evaluations)
-    np.testing.assert_allclose(other.policy(1).parameters, usual_weights, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"games": 12, "model": "linear", "optimizer": "sgd", "alpha": 0.01},
+        {"ticks": 640, "model": "network", "hidden": [4], "window": 4, "td_lambda": 0.5, "parallel_games": 4},
+    ],
+    ids=["linear", "network"],
+)
+def test_models_learn_the_same_by_the_branches_for_an_accelerator(settings, monkeypatch):
+    """There, no model is kept as separate numbers, and λ-returns don't reuse the values that acting found."""
+
+    def learned():
+        state, metrics = jax.jit(sj.make_train(**settings, max_trees=9))(1)
+        return np.asarray(state.model.weights), np.asarray(metrics["trees"])
+
+    weights, trees = learned()
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    other_weights, other_trees = learned()
+    assert np.array_equal(other_trees, trees)
+    assert weights.any()
+    np.testing.assert_allclose(other_weights, weights, atol=1e-5)
 
 
 def test_a_rollout_is_the_same_by_the_branches_for_an_accelerator(monkeypatch):

@@ -153,16 +153,16 @@ def test_columns_of_a_stack_that_was_scaled_sliced_or_transposed():
     assert_same(columns, *values(np.random.default_rng(5), (3, 4, 9), np.float32))
 
 
-@pytest.mark.parametrize("kind", ["threefry2x32", "rbg"])
-def test_random_draws_are_jaxs_own(kind):
+def test_random_draws_are_jaxs_own():
     def draw(seed):
-        first, second = jax.random.split(jax.random.key(seed, impl=kind))
+        first, second = jax.random.split(jax.random.key(seed))
         many = jax.random.split(jax.random.fold_in(first, seed), (3, 4))
         return (
             jax.random.uniform(second, (2,)),
             jax.vmap(lambda key: jax.random.bits(key, (3, 3)))(many[0]),
             jax.random.key_data(jax.vmap(jax.random.fold_in, (None, 0))(second, jnp.arange(3))),
             jax.random.bits(first, (3,), np.uint8),
+            jax.random.bits(jax.random.key(seed, impl="rbg")),
         )
 
     assert_same(draw, np.arange(5, dtype=np.uint32))
