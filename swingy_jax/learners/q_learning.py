@@ -23,13 +23,13 @@ UNDECIDED = -1
 
 
 class Pending(NamedTuple):
+    backlog: Batch | None  # for n-step returns: the ticks whose rewards are still being added up
     next_action: Array | None  # the a' that the last update counted on, if the target rule may use one
-    backlog: Batch | None = None  # for n-step returns: the ticks whose rewards are still being added up
 
     @classmethod
     def first(cls, target: TargetRule, games: int) -> Pending:
         ignores_action = target in (targets.q_learning, targets.expected_sarsa, targets.double)
-        return cls(None if ignores_action else jnp.full(games, UNDECIDED, jnp.int32))
+        return cls(None, None if ignores_action else jnp.full(games, UNDECIDED, jnp.int32))
 
     def committed_to(self, action: Array, ended: Array) -> Pending:
         return self if self.next_action is None else self._replace(next_action=jnp.where(ended, UNDECIDED, action))
