@@ -119,7 +119,7 @@ def _search(better: Callable[[Array, Array], Array]) -> Callable[..., Array | No
     return rule
 
 
-RULES = {
+RULES: dict[str, Callable[..., Any]] = {
     "rem": _remainder,
     "convert_element_type": _converted,
     "mul": _product,

@@ -113,12 +113,13 @@ def compute_once[Tree](tree: Tree) -> Tree:
 
 
 def used_after(earlier: Array, index: Array) -> Array:
-    """`index`, made to depend on `earlier`.
+    """`index` itself, but made to wait for `earlier`.
 
-    XLA makes one CPU kernel of a whole loop only if each use of a large array waits for the last, and is up to
-    six times slower otherwise.
+    Given a second core, XLA makes one kernel of a whole loop only if each use of a large array waits for the last.
+    It is up to ten times slower otherwise.
     """
-    return jnp.where(jnp.isnan(earlier), 0, index)
+    value = jnp.real(earlier.ravel()[0]).astype(jnp.float32)
+    return jnp.where(value < value, 0, index)  # never true, which XLA can't tell and LLVM can
 
 
 def in_cache_sized_blocks(apply: Callable[[Array], Array], batch: Array) -> Array:

@@ -1,6 +1,7 @@
 """What the compiled programs are like, and who may shape them."""
 
 import ast
+import math
 import re
 import runpy
 
@@ -16,43 +17,64 @@ from swingy_jax.training import program
 from swingy_jax.training.loop import Loop
 
 PLAIN = runpy.run_path(str(ROOT / "experiments" / "plain_learners.py"))
+ROUNDS = 2000
+
+
+class TwoTables(PLAIN["FourAxes"]):
+    """Neither table's reads and writes need wait for the other's."""
+
+    def init(self, key, spec):
+        q = super().init(key, spec)
+        return {"q": q, "visits": q.astype(int)}
+
+    def values(self, state, obs):
+        return state["q"][self.cell(obs)]
+
+    def update(self, state, step, ctx):
+        q, at = state["q"], (*self.cell(step.obs), step.action)
+        visits = state["visits"].at[at].add(1)
+        error = step.reward + 0.9 * q[self.cell(step.next_obs)].max(axis=-1) - q[at]
+        return {"q": q.at[at].add(0.1 * error), "visits": visits}, {"old": q[at[0], 0, 0, 0, 0].mean()}
 
 
 def compiled_loop(settings):
-    """The optimised HLO of 32 runs' training, as the text of each computation."""
-    experiment = experiment_of(settings | {"ticks": 1000})
+    """`ROUNDS` rounds of 32 runs, and its arguments."""
+    experiment = experiment_of(settings | {"ticks": ROUNDS})
 
     def train(hyperparameters, seed, stretches):
         loop = Loop(experiment.config.structure.unflatten(hyperparameters), seed)
         return loop.play_stretches(loop.start(), program.Stretches(*stretches), 1)
 
     numbers = [np.stack([number] * 32) for number in experiment.hyperparameters]
-    stretches = np.ones(1, np.int32), np.zeros(1, np.int32), np.ones(1, bool), np.ones(1, bool)
-    lowered = xla.outermost_jit(jax.vmap(train, (0, 0, None))).lower(numbers, np.arange(32, dtype=np.uint32), stretches)
-    return dict(re.findall(r"^(?:ENTRY )?%(\S+) [^\n]*\{\n(.*?)^\}", lowered.compile().as_text(), re.S | re.M))
+    stretches = np.full(1, ROUNDS, np.int32), np.zeros(1, np.int32), np.ones(1, bool), np.ones(1, bool)
+    arguments = numbers, np.arange(32, dtype=np.uint32), stretches
+    return xla.outermost_jit(jax.vmap(train, (0, 0, None))).lower(*arguments).compile(), arguments
 
 
-def reachable(computations, name):
-    called = set(re.findall(r"%([\w.-]+)", computations[name])) & computations.keys()
-    return {name}.union(*(reachable(computations, other) for other in called))
+def kernels_run(compiled, arguments, folder):
+    """By the profiler. XLA decides this after it has written the program's text, and by the number of cores."""
+    with jax.profiler.trace(folder):
+        jax.block_until_ready(compiled(*arguments))
+    (file,) = folder.rglob("*.xplane.pb")
+    lines = [line for plane in jax.profiler.ProfileData.from_file(str(file)).planes for line in plane.lines]
+    return sum("hlo_op" in dict(event.stats) for line in lines for event in line.events)
 
 
+def largest_copy_in_a_tick(compiled):
+    computations = re.findall(r"^%\S+ [^\n]*\{\n(.*?)^\}", compiled.as_text(), re.S | re.M)
+    (tick,) = [text for text in computations if re.search(r"= f32\[\d{6,}\]\S* fusion\(.*scatter", text)]
+    shapes = re.findall(r"= \w+\[([\d,]+)\]\S* copy\(", tick)
+    return max((math.prod(map(int, shape.split(","))) for shape in shapes), default=0)
+
+
+@pytest.mark.filterwarnings("ignore:builtin type event_stats")
 @pytest.mark.skipif(not xla.on_cpu(), reason="only a CPU makes one kernel of a loop")
-@pytest.mark.parametrize(
-    ("settings", "cells"), [({}, 26_364), ({"learner": PLAIN["FourAxes"]()}, 8788)], ids=["built-in", "plain"]
-)
-def test_a_tables_loop_is_one_kernel_that_never_copies_the_table(settings, cells):
+@pytest.mark.parametrize("settings", [{}, {"learner": TwoTables()}], ids=["built-in", "plain"])
+def test_a_tables_loop_is_one_kernel_that_never_copies_the_table(settings, tmp_path):
     """Either fault would cost several times the speed, and change no result."""
-    computations = compiled_loop(settings)
-    calls = re.findall(r'to_apply=%([\w.-]+).*xla_cpu_small_call="true"', "".join(computations.values()))
-    in_kernels = set().union(*(reachable(computations, name) for name in calls))
-    writes_table = rf"= f32\[{32 * cells}\]\S* fusion\(.*scatter"
-    (tick,) = [name for name, text in computations.items() if re.search(writes_table, text)]
-    assert tick in in_kernels
-    copied = re.findall(
-        r"= f32\[([\d,]+)\]\S* copy\(", "".join(computations[name] for name in reachable(computations, tick))
-    )
-    assert all(np.prod(list(map(int, shape.split(",")))) < cells for shape in copied)
+    compiled, arguments = compiled_loop(settings)
+    assert largest_copy_in_a_tick(compiled) < 1000
+    assert 0 < kernels_run(compiled, arguments, tmp_path) < ROUNDS
 
 
 def test_training_and_evaluation_are_the_same_by_the_branches_for_an_accelerator(monkeypatch):

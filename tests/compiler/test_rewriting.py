@@ -201,3 +201,14 @@ def test_with_64_bits_on():
     with jax.enable_x64():
         q, x = np.random.default_rng(7).normal(size=(3, 5, 2)), np.array([[1e3], [-7.5], [2]])
         assert_same(lambda q, x: (q[(x // 3).astype(int)].argmax(-1), x.astype(np.float32) % 3, q.max(1)), q, x)
+
+
+def test_large_arrays_whose_reads_and_writes_are_made_to_wait_for_each_other():
+    def update(q, counts, i):
+        seen, more = q[i], counts.at[i].add(1)
+        moved = q.at[i, 0].set(seen[:, 1])
+        return seen, more, moved[more[i]], q[i + 1], moved
+
+    random = np.random.default_rng(8)
+    arrays = values(random, (40, 600, 2), np.float32), values(random, (40, 600), np.int32)
+    assert_same(update, *arrays, random.integers(-3, 700, (40, 3), np.int32))

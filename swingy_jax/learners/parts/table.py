@@ -89,8 +89,10 @@ class Table(Model):
         if self.outputs > 2:
             return _total(jnp.swapaxes(compute_once(read_slices(self.weights, inputs, self.outputs)), -1, -2))
         if on_cpu():  # a loop for each output is the fastest there, and elsewhere each would be a launch
-            columns = [_total(compute_once(read(self.weights, inputs + output))) for output in range(self.outputs)]
-            return jnp.stack(columns, axis=-1)
+            columns = [compute_once(read(self.weights, inputs))]
+            if self.outputs == 2:
+                columns.append(compute_once(read(self.weights, used_after(columns[0], inputs + 1))))
+            return jnp.stack([_total(cells) for cells in columns], axis=-1)
         index = inputs[None] + jnp.arange(self.outputs, dtype=inputs.dtype).reshape(-1, 1, 1)
         return jnp.stack(jnp.unstack(_total(compute_once(read(self.weights, index)))), axis=-1)
 
