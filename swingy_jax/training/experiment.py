@@ -18,7 +18,7 @@ from jax.typing import ArrayLike
 from swingy_jax.compiler import profile
 from swingy_jax.compiler.rewriting import rewritten
 from swingy_jax.core.rng import Purpose, Rng
-from swingy_jax.core.struct import Struct, named_arrays, static
+from swingy_jax.core.struct import Struct, static
 from swingy_jax.envs.interface import VecEnv
 from swingy_jax.envs.swingy.vec_env import SwingyEnv
 from swingy_jax.envs.wrappers import with_history
@@ -180,7 +180,8 @@ def _trace(config: Config) -> Trace:
         return Trace(None, calls_no_library=False)
     digest = None if config.blank.owner is None else profile.digest_of(traced)
     if digest:
-        digest += repr((list(named_arrays(results)), config.blank.learner.uses_valid)).encode()
+        paths = [jax.tree_util.keystr(path) for path, _ in jax.tree.leaves_with_path(results)]
+        digest += repr((paths, config.blank.learner.uses_valid)).encode()
     return Trace(digest, profile.calls_no_library(traced.jaxpr))
 
 
