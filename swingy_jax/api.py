@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import jax
 from jax.typing import ArrayLike
@@ -25,9 +24,6 @@ from swingy_jax.studies.driver import run_study
 from swingy_jax.studies.events import Callback
 from swingy_jax.studies.preparing import prepare
 from swingy_jax.training import pure
-
-if TYPE_CHECKING:
-    from chex import ArrayTree
 
 DEFAULT_PRESET, SWEEP_SEEDS = "tabular", 32
 Out = str | os.PathLike[str] | bool | None
@@ -89,7 +85,7 @@ def sweep(
 
 def make_train(
     config: Source | None = None, **settings: object
-) -> Callable[[ArrayLike], tuple[ArrayTree, dict[str, jax.Array]]]:
+) -> Callable[[ArrayLike], tuple[object, dict[str, jax.Array]]]:
     """Training as a pure function of the seed, for your own `jit` and `vmap`. It takes the settings that `train` does.
 
     The function gives the learner's last state, and a dict of metrics with a row for each point of the curve. Its
@@ -103,7 +99,7 @@ def make_train(
         raise SwingyError("make_train takes one variant of a learner in JAX, with no init; use sj.sweep")
     pure.check_length(timetable := building.timetable_of(variant))
 
-    def train_seed(seed: ArrayLike) -> tuple[ArrayTree, dict[str, jax.Array]]:
+    def train_seed(seed: ArrayLike) -> tuple[object, dict[str, jax.Array]]:
         return pure.train(experiment, timetable, seed)
 
     train_seed.learner = experiment.learner  # type: ignore[attr-defined]
