@@ -1,6 +1,7 @@
 """Running studies from the command line."""
 
 import argparse
+import logging
 import time
 from pathlib import Path
 
@@ -38,6 +39,7 @@ def main(*modules):
     options, began = parser.parse_args(), time.monotonic()
     if options.out.suffix.lower() not in suffixes:
         parser.error(f"the name must end in {' or '.join(suffixes)}")
+    logging.getLogger("fontTools").setLevel(logging.ERROR)  # it warns of the dates inside matplotlib's fonts
     sj.use_all_cores()
     try:
         check_redrawable(options.out)
