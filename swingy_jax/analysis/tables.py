@@ -81,14 +81,16 @@ def markdown(table: Table) -> str:
 def latex(table: Table, note: str = "") -> str:
     """A tabular that shrinks, if it must, to the width of a line and the height of a page. `note` is a comment."""
 
-    def text(cell: str, column: int) -> str:
+    def text(cell: str, is_figure: bool) -> str:
         escaped = cell.translate(str.maketrans(_LATEX))
-        if column:  # not the name
+        if is_figure:
             escaped = re.sub(r"(?<![\w.])-(?=\d)", "$-$", escaped)
-            escaped = re.sub(r"(\(.*\))$", r"{\\scriptsize \1}", escaped)
+            escaped = re.sub(r"(?<= )(\(.*\))$", r"{\\scriptsize \1}", escaped)
         return _marked(cell, escaped, r"\textbf{{}}", r"\textit{{}}")
 
-    header, *rows = (" & ".join(text(cell, column) for column, cell in enumerate(row)) + r" \\" for row in table)
+    def line(cells: list[str], names: int) -> str:
+        return " & ".join(text(cell, is_figure=column >= names) for column, cell in enumerate(cells)) + r" \\"
+
     return "\n".join(
         [
             r"% Needs \usepackage{booktabs,graphicx}.",
@@ -97,9 +99,9 @@ def latex(table: Table, note: str = "") -> str:
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             r"\begin{tabular}{l" + "r" * (len(table[0]) - 1) + "}",
             r"\toprule",
-            header,
+            line(table[0], names=len(table[0])),
             r"\midrule",
-            *rows,
+            *(line(row, names=1) for row in table[1:]),
             r"\bottomrule",
             r"\end{tabular}}}",
             "",

@@ -13,7 +13,12 @@ _MOST_NAMED, _MOST_SAID = 4, 6
 
 
 def _listed(entries: Sequence[Entry]) -> str:
-    names = [f'"{entry.name}"' for entry in entries]
+    """Rivals in one game, which the sentence has named already if it is a suite's task."""
+    return _quoted([", ".join(entry.parts) if entry.task and entry.parts else entry.name for entry in entries])
+
+
+def _quoted(texts: Sequence[str]) -> str:
+    names = [f'"{text}"' for text in texts]
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} more"]
     *first, last = names
@@ -123,10 +128,10 @@ def warnings_of(comparison: Comparison) -> list[str]:
         warnings.append(
             "The variants play under different rules or caps. Only those that play the same game are ranked."
         )
-    alike: dict[bytes, list[Entry]] = {}
+    alike: dict[bytes, list[str]] = {}
     for entry in entries:
-        alike.setdefault(entry.checksum, []).append(entry)
-    twins = [f"{_listed(group)} have identical results." for group in alike.values() if len(group) > 1]
+        alike.setdefault(entry.checksum, []).append(entry.name)
+    twins = [f"{_quoted(group)} have identical results." for group in alike.values() if len(group) > 1]
     if len(twins) > _MOST_SAID:
         twins[_MOST_SAID - 1 :] = [f"So do {len(twins) - _MOST_SAID + 1} more sets of variants."]
     if twins:

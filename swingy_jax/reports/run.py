@@ -82,9 +82,9 @@ class Run(StoredRun):
         from swingy_jax.plots.layout import Layout
         from swingy_jax.plots.task_figures import TASK_PLOTS, plot_tasks
 
-        chosen = [self.variant(name).name for name in _several(variants) or self.variants]
         if isinstance(metric, str) and metric in TASK_PLOTS:
-            return plot_tasks(scoreboard_of(self, chosen), metric, ax)
+            return plot_tasks(scoreboard_of(self, _several(variants)), metric, ax)
+        chosen = [self.variant(name).name for name in _several(variants) or self.variants]
         return plot(Layout(Comparison([self], chosen), ax, gravity), metric, by)
 
     def __str__(self) -> str:

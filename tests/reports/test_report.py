@@ -179,3 +179,9 @@ def test_another_environments_output_speaks_of_returns():
 def test_numbers_are_written_as_people_write_them():
     values = (0.01234, 22.323, 99.97, 12_345.6, 3.31e9, float("nan"))
     assert list(map(tables.number, values)) == ["0.0123", "22.3", "100", "12,346", "3.31e+09", "n/a"]
+
+
+def test_latex_shrinks_intervals_and_leaves_names_alone():
+    tex = tables.latex([["task", "SARSA (λ)"], ["g (1)", "-2 (-3 to -1)"]])
+    assert r"task & SARSA ($\lambda$) \\" in tex
+    assert r"g (1) & $-$2 {\scriptsize ($-$3 to $-$1)} \\" in tex
