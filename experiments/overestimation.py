@@ -27,11 +27,13 @@ class MaxminDQN(sj.Learner):
     gamma: float = GAMMA
 
     def init(self, key, spec):
-        networks = [parts.Network(hidden=HIDDEN).init(own, spec) for own in jax.random.split(key, self.estimates)]
+        keys = jax.random.split(key, self.estimates)
+        networks = [parts.Network(hidden=HIDDEN).init(network_key, spec) for network_key in keys]
         inputs = networks[0].encode(jnp.zeros((spec.parallel_games, *spec.observation_shape)))
         zeros = jnp.zeros(spec.parallel_games)
         buffer = parts.ReplayBuffer.create((inputs, zeros.astype(int), zeros, zeros, inputs), size=REPLAY_SIZE)
-        return {"networks": networks, "targets": [own.weights for own in networks], "buffer": buffer, "ticks": 0}
+        targets = [network.weights for network in networks]
+        return {"networks": networks, "targets": targets, "buffer": buffer, "ticks": 0}
 
     def values(self, state, obs):
         return jnp.stack([network(obs) for network in state["networks"]]).min(axis=0)
@@ -46,7 +48,8 @@ class MaxminDQN(sj.Learner):
         networks = []
         for number, network in enumerate(state["networks"]):
             inputs, action, reward, discount, after = buffer.sample(ctx.replace(rng=ctx.rng.at(number)), BATCH_SIZE)
-            target = reward + discount * jnp.stack([own.at(after) for own in fixed]).min(axis=0).max(axis=-1)
+            lowest = jnp.stack([estimate.at(after) for estimate in fixed]).min(axis=0)
+            target = reward + discount * lowest.max(axis=-1)
             network, fit = network.update(inputs, action, target, ALPHA)
             networks.append(network)
         ticks = (state["ticks"] + len(step.action)) % TARGET_PERIOD
