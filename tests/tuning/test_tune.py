@@ -71,7 +71,7 @@ def test_another_measure_chooses_anew_and_trains_no_trial_again(copied):
 
 
 def test_a_search_evaluates_few_games_only_if_it_began_with_a_training_score():
-    small = {name: value for name, value in SMALL.items() if name != "eval_games"}
+    small = {name: value for name, value in SMALL.items() if name != "eval_games"} | {"eval_max_trees": 2}
     counts = {"search": {"alpha": ALPHA}, "trials": 2, "seeds": 2, "final_seeds": 2, "eval_ticks": 2000}
     tuned = sj.tune(out="training", **counts, **small)
     assert [run.study.variants[0].settings.eval_games for run in (tuned.search, tuned.final)] == [8, 1536]
