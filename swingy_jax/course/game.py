@@ -92,6 +92,7 @@ class SwingyMonkey:
         if playing.over:
             return False
         if self._window is None:
+            assert self.action_fn is not None, "a person plays in a window"
             playing.tick(self.action_fn, self.reward_fn)
         else:
             self._tick_in(self._window)

@@ -144,7 +144,7 @@ def load_plan(content: Written, options: Written) -> Plan:
     seeds, final_seeds = (whole_number(name, given[name], 1, MAX_RUNS) for name in ("seeds", "final_seeds"))
     first = whole_number("seed", given["seed"], 0, MAX_SEED - FINAL_SEEDS_FROM - MAX_RUNS)
 
-    named = content.get("variants", {shared["name"]: {}})
+    named: object = content.get("variants", {shared["name"]: {}})
     if not isinstance(named, Mapping) or not named:
         raise SwingyError("variants must hold at least one table, such as [variants.greedy.search]")
     shared_search = read_search(content.get("search", {}))

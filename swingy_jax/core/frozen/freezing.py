@@ -155,7 +155,7 @@ class _Freezer(cloudpickle.Pickler):
         if kind in (typing.TypeVar, typing.ParamSpec, typing.TypeVarTuple):
             return kind, (value.__name__,)
         if kind is functools.partialmethod:  # whose own pickle can't be loaded
-            return functools.partial(kind, **value.keywords), (value.func, *value.args)
+            return functools.partial(functools.partialmethod, **value.keywords), (value.func, *value.args)
         if value is os.environ:
             return getattr, (os, "environ")
         if value is dataclasses.MISSING:

@@ -65,7 +65,9 @@ class _CourseModules:
             file = Path(theirs.origin)
             if not is_courses_game(file, file.read_text("utf-8", "replace")):
                 return theirs
-        elif theirs and any(Path(folder, "SwingyMonkey.py").exists() for folder in theirs.submodule_search_locations):
+        elif theirs and any(
+            Path(folder, "SwingyMonkey.py").exists() for folder in theirs.submodule_search_locations or ()
+        ):
             return theirs  # a folder of the game's name
         return importlib.util.spec_from_loader(name, self)  # type: ignore[arg-type]
 
