@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import swingy_jax as sj
+from helpers import ROOT
 from swingy_jax.classic import SwingyMonkey
 
 GAMES, SEEDS, CAP = 4, 2, 5
@@ -214,3 +215,8 @@ def test_with_a_template_unchanged_classes_are_the_staffs_whatever_their_names(s
     busy, idle = sj.grade("in", template="handout.ipynb", games=1, seeds=1, max_trees=2).results
     assert (busy["name"], busy["class"], idle["status"]) == ("busy", "GravityLearner", "untouched")
     assert "staff" not in busy["note"]
+
+
+def test_our_own_notebook_is_untouched_until_it_is_filled_in():
+    (result,) = sj.grade(ROOT / "examples" / "homework.ipynb", games=1, seeds=1, max_trees=2).results
+    assert result["status"] == "untouched", "after changing its classes, update authorship.OUR_BLANK_CLASSES"

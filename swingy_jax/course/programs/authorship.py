@@ -3,6 +3,7 @@
 import ast
 import copy
 import functools
+import hashlib
 import inspect
 import types
 from pathlib import Path
@@ -14,6 +15,8 @@ from swingy_jax.course.programs.statements import Program, read_program
 
 STAFF_NAMES = ("RandomJumper", "GravityLearner")
 """The handout's finished classes, for when there is no template to compare with."""
+OUR_BLANK_CLASSES = ("9d91485297b6", "fc172b0b17c7")
+"""The digests of the classes that examples/homework.ipynb leaves to be filled in."""
 
 _WORKING = ast.Compare | ast.BinOp | ast.AugAssign | ast.If | ast.IfExp | ast.Subscript
 
@@ -28,7 +31,11 @@ def shape_of(definition: ast.ClassDef) -> str:
     for node in ast.walk(definition):
         if isinstance(node, ast.ClassDef | ast.FunctionDef):
             node.body = [inner for inner in node.body if not _does_nothing(inner)]
-    return "".join(ast.dump(node) for node in definition.body)
+    return "\n".join(ast.unparse(node) for node in definition.body)
+
+
+def digest_of(shape: str) -> str:
+    return hashlib.sha256(shape.encode(errors="replace")).hexdigest()[:12]
 
 
 def class_definitions(program: Program) -> dict[tuple[str, int], ast.ClassDef]:
@@ -64,6 +71,8 @@ class Authorship:
         return self._definitions.get((body.co_filename, body.co_firstlineno))
 
     def _is_unchanged(self, definition: ast.ClassDef) -> bool:
+        if digest_of(self._shape_of(definition)) in OUR_BLANK_CLASSES:
+            return True
         if self._handout is not None:
             return self._shape_of(definition) in self._handout
         examples = [other for other in self._definitions.values() if other.name in self._staff_names]
