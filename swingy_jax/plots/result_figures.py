@@ -22,7 +22,7 @@ def _rows(layout: Layout, wanted: list[Panel]) -> tuple[Figure, list[tuple[Panel
     wanted = [panel._replace(entries=comparison.best(MOST_ENTRIES, panel.entries)) for panel in wanted]
     names = {entry: _row_name(entry, comparison) for panel in wanted for entry in panel.entries}
     margin = 0.06 * max(map(len, names.values()))
-    rows = max(len(panel.entries) for panel in wanted)
+    rows = max(3, *(len(panel.entries) for panel in wanted))  # fewer would leave no room for the optimum's label
     figure, placed = layout.place(wanted, width=3 + margin / min(len(wanted), 2), height=0.95 + 0.2 * rows, across=2)
     before: list[str] = []
     for place, (panel, axes) in enumerate(placed):
