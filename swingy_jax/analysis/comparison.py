@@ -88,7 +88,7 @@ class Comparison:
     @functools.cached_property
     def _standings(self) -> dict[tuple[Entry, Measure], float]:
         """The share of an entry's rivals that are above it, by the mean on the scale of the tests."""
-        standings = {}
+        standings: dict[tuple[Entry, Measure], float] = {}
         for measure in self.measures:
             for rivals in self.games(measure).values():
                 figures = figures_of(rivals, measure)

@@ -57,8 +57,8 @@ class Chart:
     def _draw(self, axes: Axes, line: Line, look: Look, bounds: bool = True) -> None:
         bound = np.isinf(line.value)
         self.drawn[axes].append(line)
-        lone = (~bound).sum() == 1
-        axes.plot(line.x, np.where(bound, np.nan, line.value), **{"marker": "." if lone else ""} | look)
+        marker: Look = {"marker": "." if (~bound).sum() == 1 else ""}  # a lone point makes no line
+        axes.plot(line.x, np.where(bound, np.nan, line.value), **(marker | look))
         if bound.any() and bounds:
             axes.plot(line.x[bound], line.low[bound], color=look["color"], markersize=4, **MARKS[BOUND])
             self.marks.add(BOUND)

@@ -64,8 +64,13 @@ def draw_grid(
     axes.vlines(np.arange(shape[1] - 1) + 0.5, -0.5, shape[0] - 0.5, color="white", linewidth=1)
     labelled = values is not None and max(shape) <= _MOST_LABELLED
     for state, (row, column) in enumerate(np.ndindex(shape)):
-        dark = np.isfinite(shown[state]) and image.norm(shown[state]) > 0.55
-        style = {"ha": "center", "va": "center", "color": "white" if dark else "black", "parse_math": False}
+        dark = np.isfinite(shown[state]) and bool(np.asarray(image.norm(shown[state])) > 0.55)
+        style: dict[str, Any] = {
+            "ha": "center",
+            "va": "center",
+            "color": "white" if dark else "black",
+            "parse_math": False,
+        }
         letter = mdp.grid[row][column].strip(". ")
         if not reachable[state]:
             axes.text(column, row, letter, size=22 * side, **style)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.entries import Entry, Measure
 from swingy_jax.envs.swingy.rules import Cause
-from swingy_jax.plots.drawing import legend, short
+from swingy_jax.plots.drawing import Look, legend, short
 from swingy_jax.plots.layout import MOST_ENTRIES, Layout, Panel
 from swingy_jax.plots.looks import label_of, looks_of
 from swingy_jax.plots.scales import Scaled, fit_scales
@@ -50,7 +50,8 @@ def spread(layout: Layout, final: bool = True) -> Figure:
     comparison = layout.comparison
     looks, jitter = looks_of(comparison.all_entries), np.random.default_rng(0)
     figure, placed = _rows(layout, layout.panels(comparison.finals if final else comparison.overall))
-    scaled, estimates, keys = [], [], {"a seed": {"marker": ".", "linestyle": "", "color": "0.5"}}
+    scaled, estimates = [], []
+    keys: dict[str, Look] = {"a seed": {"marker": ".", "linestyle": "", "color": "0.5"}}
     for panel, axes in placed:
         measure, entries = panel.measure, panel.entries
         each = [_thinned(entry.values(measure), _MOST_DOTS // len(entries)) for entry in entries]

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from swingy_jax.analysis.tables import number
+from swingy_jax.plots.drawing import Look
 
 type Side = Literal["x", "y"]
 
@@ -19,7 +20,7 @@ class Scaled(NamedTuple):
     telling: np.ndarray | None = None  # those values that decide the kind of scale, if not all
 
 
-def plain_number(value: float, _: int | None = None) -> str:
+def plain_number(value: float, _: float | None = None) -> str:
     size = number(abs(round(value, 12)))
     return f"−{size}" if round(value, 12) < 0 else size
 
@@ -48,11 +49,11 @@ def _mark_optimum(axes: Axes, side: Side, optimum: float) -> None:
     text = f"optimum {plain_number(optimum)}"
     if side == "y":
         axes.axhline(optimum, color="black", linestyle="--", linewidth=0.8)
-        place = {"xy": (0.02, optimum), "xycoords": ("axes fraction", "data"), "xytext": (0, 2)}
+        place: Look = {"xy": (0.02, optimum), "xycoords": ("axes fraction", "data"), "xytext": (0, 2)}
     else:
         axes.axvline(optimum, color="black", linestyle="--", linewidth=0.8)
         place = {"xy": (optimum, 0.03), "xycoords": ("data", "axes fraction"), "xytext": (2, 0), "rotation": 90}
-    axes.annotate(text, textcoords="offset points", size=7, in_layout=False, **place)  # type: ignore[arg-type]
+    axes.annotate(text, textcoords="offset points", size=7, in_layout=False, **place)
 
 
 def fit_scales(panels: Sequence[Scaled], side: Side, logarithmic: bool = False) -> None:
@@ -72,6 +73,7 @@ def fit_scales(panels: Sequence[Scaled], side: Side, logarithmic: bool = False) 
     for panel, values in zip(panels, shown, strict=True):
         axis = panel.axes.xaxis if side == "x" else panel.axes.yaxis
         low, high = (values.min(), values.max()) if len(values) else (least, least)
+        limits: tuple[float, float] | None
         if not logarithmic:
             limits = (0, high * 1.12) if low >= 0 and high > 0 else None
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))

@@ -185,6 +185,7 @@ def evaluate(
     results, notes = list[Result](), []
     with showing_progress(progress):
         for name in variants:
+            teams: list[tuple[Iterator[Player], list[Point]]]
             if is_optimal(source):  # each game has an optimum of its own
                 teams = [
                     (players(source, seed, name, None, rules_for(Rules(), rules).replace(**point)), [{}])
