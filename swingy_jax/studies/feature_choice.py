@@ -61,7 +61,7 @@ def choose_features(settings: Settings, env: Any, flat: bool = False) -> Feature
         chosen = _flat(chosen, rank) if flat and rank > 1 else chosen
         check_batched(chosen, sample(settings, env), f"the feature function {name_of(chosen)}")
     if not isinstance(chosen, Features):
-        chosen = Features.measured(observation if chosen == "observation" else chosen, sample(settings, env))
+        chosen = Features.measured(observation if isinstance(chosen, str) else chosen, sample(settings, env))
     return chosen.with_bins(settings.bins) if settings.bins else chosen
 
 

@@ -99,10 +99,10 @@ def test_a_snapshot_is_what_a_shorter_run_ends_with(unit, trained):
 def test_a_callback_gets_each_point_once_and_in_order(budget):
     points = []
     results = sj.train(budget, features="aim", max_trees=20, curve_points=10, seeds=2, callback=points.append).results()
-    own = [point for point in points if point["seed"] == 1]
-    assert [point["tick"] for point in own[:-1]] == results.training("ticks")[1].sum(axis=-1).cumsum()[:9].tolist()
-    assert [point["td_error"] for point in own] == results.metrics["td_error"][1].tolist()
+    of_seed = [point for point in points if point["seed"] == 1]
+    assert [point["tick"] for point in of_seed[:-1]] == results.training("ticks")[1].sum(axis=-1).cumsum()[:9].tolist()
+    assert [point["td_error"] for point in of_seed] == results.metrics["td_error"][1].tolist()
     assert [
-        point["greedy_trees_per_death_g1"] for point in own if "greedy_trees_per_death_g1" in point
+        point["greedy_trees_per_death_g1"] for point in of_seed if "greedy_trees_per_death_g1" in point
     ] == results.performance[1, :, 0].tolist()
-    assert (len(points), own[-1]["progress"]) == (20, 1)
+    assert (len(points), of_seed[-1]["progress"]) == (20, 1)

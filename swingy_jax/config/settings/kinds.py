@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError, WrapValidator
+from pydantic import BeforeValidator, Field, SkipValidation, ValidationError, WrapValidator
 
 from swingy_jax.core.errors import as_number
 
@@ -62,6 +62,10 @@ Number = Annotated[float, BeforeValidator(_number), Field(ge=-math.inf)]  # whic
 Fraction = Annotated[Real, Field(ge=0, le=1)]
 Wholes = Annotated[tuple[Whole, ...], BeforeValidator(_several)]
 Sizes = Annotated[tuple[Annotated[Whole, Field(ge=1, le=65_536)], ...], BeforeValidator(_several)]
+UsersFunction = Callable[..., Any]
+# `names.meaning` has checked these, and pydantic would copy or refuse some of users' objects.
+NameOrFunction = SkipValidation[str | UsersFunction]
+OptionalFunction = SkipValidation[UsersFunction | None]
 Word = BeforeValidator(word)
 Scheduled = WrapValidator(_or_schedule)
 MetricNames = Annotated[tuple[Literal["value_error", "value_bias"], ...], BeforeValidator(_names)]

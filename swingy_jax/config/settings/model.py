@@ -5,7 +5,19 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from swingy_jax.config.settings.effects import need_of
-from swingy_jax.config.settings.kinds import Fraction, MetricNames, Real, Scheduled, Sizes, Whole, Wholes, Word, Written
+from swingy_jax.config.settings.kinds import (
+    Fraction,
+    MetricNames,
+    NameOrFunction,
+    OptionalFunction,
+    Real,
+    Scheduled,
+    Sizes,
+    Whole,
+    Wholes,
+    Word,
+    Written,
+)
 from swingy_jax.envs.swingy.rules import LIMITS, Rules
 
 MAX_TICKS, MAX_GAMES, MAX_PARALLEL_GAMES = 10**15, 10**9, 2**20
@@ -71,23 +83,27 @@ class Settings(BaseModel):
     learner: Any = _setting(None, "A learner of your own, whose fields are the settings learner.NAME.")
     learner_settings: dict[str, object] = {}
     init: Any = _setting(None, "A run to start from: each seed begins with the values that it learned there.")
-    shaping: Any = _setting(None, "A function of yours that gives the rewards to learn from. Scores stay true.")
+    shaping: OptionalFunction = _setting(
+        None, "A function of yours that gives the rewards to learn from. Scores stay true."
+    )
 
     model: Annotated[Literal["table", "linear", "network"], Word] = _setting("table", "The value function.")
-    features: Any = _setting("engineered", f"What it sees: {', '.join(BUILT_IN['features'])}, or your own.")
+    features: NameOrFunction = _setting("engineered", f"What it sees: {', '.join(BUILT_IN['features'])}, or your own.")
     encoding: Annotated[Literal["raw", "scaled", "tiles"], Word] = _setting(
         "scaled", "How features reach a linear model or a network."
     )
     bins: Sizes = _setting((), "Bins of a table or a tiling: one number for all features, or one for each.")
     tilings: Whole = _setting(8, "Overlapping grids of tiles.", ge=1, le=64)
-    network: Any = _setting("dense", "The network: dense, or your own Flax module.")
+    network: NameOrFunction = _setting("dense", "The network: dense, or your own Flax module.")
     hidden: Sizes = _setting((64, 64), "The widths of the hidden layers.", max_length=32)
     activation: Annotated[Literal["relu", "gelu", "silu", "tanh"], Word] = _setting("relu", "After each hidden layer.")
     layer_norm: bool = _setting(False, "Normalise each hidden layer.")
     dueling: bool = _setting(False, "Learn the state's value and the actions' advantages apart.")
     initial_value: Real = _setting(0.0, "What every value starts at; high is optimistic.", ge=-1e6, le=1e6)
 
-    target: Any = _setting("q-learning", f"What values move toward: {', '.join(BUILT_IN['target'])}, or your own.")
+    target: NameOrFunction = _setting(
+        "q-learning", f"What values move toward: {', '.join(BUILT_IN['target'])}, or your own."
+    )
     gamma: Fraction = _setting(0.99, "The discount for each tick.")
     n_step: Whole = _setting(1, "Rewards to add up before bootstrapping.", ge=1, le=64)
     td_lambda: Fraction = _setting(0.0, "The λ of eligibility traces, or of λ-returns within a window.")
@@ -99,7 +115,9 @@ class Settings(BaseModel):
     horizon: Whole = _setting(4096, "The longest return that Monte Carlo waits for, in ticks.", ge=1, le=2**20)
     follow: Any = _setting(None, "Learn this policy's state values instead: optimal, a run folder, or your own.")
 
-    exploration: Any = _setting("epsilon-greedy", "How actions are chosen: epsilon-greedy, boltzmann, or your own.")
+    exploration: NameOrFunction = _setting(
+        "epsilon-greedy", "How actions are chosen: epsilon-greedy, boltzmann, or your own."
+    )
     temperature: Annotated[Real, Field(gt=0, le=1e9), Scheduled] = _setting(1.0, "Boltzmann's; higher is more random.")
     epsilon: Annotated[Fraction, Scheduled] = _setting(0.0, "The chance of a random action, at first.")
     epsilon_decay: Annotated[Literal["constant", "linear", "exponential", "glie", "per-tick"], Word] = _setting(
@@ -117,7 +135,9 @@ class Settings(BaseModel):
     alpha_span: Fraction = _setting(1.0, "The share of the budget over which it falls.", gt=0)
     alpha_visits: Real = _setting(1.0, "Visits after which a cell's alpha has halved.", gt=0, le=1e9)
     alpha_power: Real = _setting(1.0, "By visits, alpha falls as their number to this power.", gt=0, le=8)
-    optimizer: Any = _setting("adam", f"The Optax optimiser: {', '.join(BUILT_IN['optimizer'])}, or your own.")
+    optimizer: NameOrFunction = _setting(
+        "adam", f"The Optax optimiser: {', '.join(BUILT_IN['optimizer'])}, or your own."
+    )
     loss: Annotated[Literal["squared", "huber", "cross-entropy"], Word] = _setting("squared", "The loss of an error.")
     max_grad_norm: Real = _setting(0.0, "Gradients are clipped to this norm; 0 doesn't clip.", ge=0, le=1e9)
 
