@@ -2,7 +2,7 @@
 
     python experiments/plain_learners.py [NAME ...]
 
-Each trains 128 seeds on one core. A rate is the best of five calls of `sj.train`, taken in turn with the others.
+Each trains 128 seeds on one core. A rate is the best of three calls of `sj.train`, taken in turn with the others.
 """
 
 import sys
@@ -210,7 +210,7 @@ def main(names):
     jax.config.update("jax_num_cpu_devices", 1)
     cases = {"built-in table": TABLE} | {name: CASES[name] for name in names}
     ticks = {name: 100_000 if name in ("DynaQ", "ActorCritic") else 500_000 for name in cases}
-    turns = [{name: seconds(cases[name], ticks[name]) for name in cases} for _ in range(6)][1:]
+    turns = [{name: seconds(cases[name], ticks[name]) for name in cases} for _ in range(4)][1:]
     rates = {name: SEEDS * ticks[name] / min(turn[name] for turn in turns) for name in cases}
     print(f"{'':16}{'ticks a second':>16}{'ratio':>8}")
     for name, rate in rates.items():
