@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -12,33 +12,8 @@ from jax.lax import GatherScatterMode
 
 from swingy_jax.compiler import indexing
 from swingy_jax.compiler.arithmetic import FEW
+from swingy_jax.compiler.queueing import is_large
 from swingy_jax.compiler.xla import compute_once, used_after
-
-_LARGE_BYTES = 2048  # a pool of smaller arrays is too small for XLA to spread over threads
-
-
-class _Queue:
-    """Makes each read or write of a large array wait for the last, so that the loop stays one kernel."""
-
-    def __init__(self) -> None:
-        self.last: Array | None = None
-        self.before_writing: dict[int, tuple[Array, Array | None]] = {}  # by id: an array, and what its write awaited
-
-    def joined(self, array: Array, use: Callable[[Array], Array], index: Array, writes: bool = False) -> Array:
-        """`use(index)`, which reads or writes `array`."""
-        if array.size * array.dtype.itemsize < _LARGE_BYTES:
-            return use(index)
-        # Old values must be read ahead of the write that replaces them, or XLA would keep a copy of the whole array.
-        is_old = id(array) in self.before_writing
-        earlier = self.before_writing[id(array)][1] if is_old else self.last
-        result = use(index if earlier is None else used_after(earlier, index))
-        if is_old and not writes:
-            self.before_writing[id(array)] = array, result
-            return result
-        if writes:
-            self.before_writing[id(array)] = array, earlier
-        self.last = result
-        return result
 
 
 class _Windows(NamedTuple):
@@ -81,7 +56,6 @@ def _windows(
 
 
 def _gather(
-    queue: _Queue,
     array: Array,
     indices: Array,
     *,
@@ -97,12 +71,13 @@ def _gather(
     batch_axes = list(zip(axes.operand_batching_dims, axes.start_indices_batching_dims, strict=True))
     start, inside, offsets = _windows(array.shape, slice_sizes, jnp.asarray(indices), axes.start_index_map, batch_axes)
     start = compute_once(start)
-
-    def read(index: Array) -> Array:
-        # Once, before the array is next written, or XLA would copy all of it to read it again afterwards.
-        return compute_once(indexing.read(array.ravel(), index))
-
-    values = [queue.joined(array, read, start + np.int32(offset)) for offset in offsets]
+    values: list[Array] = []
+    for offset in offsets:
+        index = start + np.int32(offset)
+        if values and is_large(array):
+            index = used_after(values[-1], index)
+        # Read once, before the array is next written, or XLA would copy all of it to read it again afterwards.
+        values.append(compute_once(indexing.read(array.ravel(), index)))
     if mode == GatherScatterMode.FILL_OR_DROP:
         values = [lax.select(inside, value, lax.full_like(value, fill_value)) for value in values]
     dropped = (*axes.collapsed_slice_dims, *axes.operand_batching_dims)
@@ -113,7 +88,6 @@ def _gather(
 
 def _scatter(
     how: str,
-    queue: _Queue,
     array: Array,
     indices: Array,
     updates: Array,
@@ -138,35 +112,27 @@ def _scatter(
     if mode != GatherScatterMode.CLIP:
         index = jnp.where(inside[..., None], index, np.int32(-1))
     updates = jnp.moveaxis(updates, axes.update_window_dims, range(start.ndim, jnp.ndim(updates)))
-    array, updates = jnp.asarray(array), updates.reshape(index.shape)
-    written = queue.joined(array, lambda at: indexing.scatter(how, array.ravel(), at, updates), index, writes=True)
-    return written.reshape(shape)
+    return indexing.scatter(how, jnp.ravel(array), index, updates.reshape(index.shape)).reshape(shape)
 
 
-def _dynamic_slice(queue: _Queue, array: Array, *starts: Array, slice_sizes: Sequence[int]) -> Array | None:
+def _dynamic_slice(array: Array, *starts: Array, slice_sizes: Sequence[int]) -> Array | None:
     """Indexing by single numbers, which `vmap` would turn into a gather."""
     if (indices := _as_indices(starts)) is None:
         return None
     every_axis = tuple(range(len(starts)))
     axes = lax.GatherDimensionNumbers(every_axis, (), every_axis)
     return _gather(
-        queue,
-        array,
-        indices,
-        dimension_numbers=axes,
-        slice_sizes=slice_sizes,
-        mode=GatherScatterMode.CLIP,
-        fill_value=None,
+        array, indices, dimension_numbers=axes, slice_sizes=slice_sizes, mode=GatherScatterMode.CLIP, fill_value=None
     )
 
 
-def _dynamic_update_slice(queue: _Queue, array: Array, updates: Array, *starts: Array) -> Array | None:
+def _dynamic_update_slice(array: Array, updates: Array, *starts: Array) -> Array | None:
     if (indices := _as_indices(starts)) is None:
         return None
     every_axis = tuple(range(len(starts)))
     axes = lax.ScatterDimensionNumbers(every_axis, (), every_axis)
     return _scatter(
-        "set", queue, array, indices, updates, dimension_numbers=axes, mode=GatherScatterMode.CLIP, update_jaxpr=None
+        "set", array, indices, updates, dimension_numbers=axes, mode=GatherScatterMode.CLIP, update_jaxpr=None
     )
 
 
@@ -189,15 +155,6 @@ _SCATTERS = {
     "scatter-min": "min",
     "scatter-max": "max",
 }
-
-
-def rules() -> dict[str, Callable[..., Array | None]]:
-    """For one pass over a jaxpr."""
-    plain: dict[str, Callable[..., Array | None]] = {
-        "gather": _gather,
-        "dynamic_slice": _dynamic_slice,
-        "dynamic_update_slice": _dynamic_update_slice,
-    }
-    plain |= {name: functools.partial(_scatter, how) for name, how in _SCATTERS.items()}
-    queue = _Queue()
-    return {name: functools.partial(rule, queue) for name, rule in plain.items()}
+RULES = {"gather": _gather, "dynamic_slice": _dynamic_slice, "dynamic_update_slice": _dynamic_update_slice} | {
+    name: functools.partial(_scatter, how) for name, how in _SCATTERS.items()
+}

@@ -1,6 +1,6 @@
 """Making plain JAX fast on a CPU: trace a function, and evaluate it again with the slow primitives replaced.
 
-Each rule gives exactly what its primitive would, or None to leave that use of it alone. Gradients within
+Each rule in `RULES` gives exactly what its primitive would, or None to leave that use of it alone. Gradients within
 the function were taken while it was traced, so they are rewritten like all else.
 """
 
@@ -16,8 +16,10 @@ from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal
 from swingy_jax.compiler import arithmetic, flattening, threefry
 from swingy_jax.compiler.columns import Columns
 from swingy_jax.compiler.primitives import ELEMENTWISE
+from swingy_jax.compiler.queueing import Queue
 from swingy_jax.compiler.xla import on_cpu
 
+RULES: dict[str, Callable[..., Any]] = arithmetic.RULES | flattening.RULES
 # Calls whose bodies take their place, with the parameter that holds the body.
 _CALLS = {"jit": "jaxpr", "closed_call": "call_jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr"}
 # Loops and branches, with the parameter that holds what they run.
@@ -53,8 +55,7 @@ class _Evaluation:
     def __init__(self) -> None:
         # The operands and the equation are kept too, so that no other object can come to have their ids.
         self.known: dict[Hashable, tuple[Sequence[Any], JaxprEqn, Sequence[Any]]] = {}
-        self.replaced = functools.partial(_replaced, arithmetic.RULES | flattening.rules())
-        self.columns = Columns(self.replaced)
+        self.columns, self.queue = Columns(_replaced), Queue(_replaced)
 
     def run(self, jaxpr: Jaxpr, constants: Sequence[Any], arguments: Sequence[Any]) -> list[Any]:
         values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *arguments], strict=True))
@@ -78,7 +79,7 @@ class _Evaluation:
             return self.run(expansion.jaxpr, expansion.consts, operands)
         key = name, tuple(map(_identity, operands)), tuple(map(_identity, parameters.values()))
         if key not in self.known:
-            results = self.columns.taken(equation, operands) or self.replaced(equation, operands)
+            results = self.columns.taken(equation, operands) or self.queue.applied(equation, operands)
             self.columns.note(equation, operands, results)
             self.known[key] = operands, equation, results
         return self.known[key][2]
@@ -97,13 +98,13 @@ def _identity(value: Any) -> Hashable:
     return type(value), value
 
 
-def _replaced(rules: dict[str, Callable[..., Any]], equation: JaxprEqn, operands: Sequence[Any]) -> Sequence[Any]:
+def _replaced(equation: JaxprEqn, operands: Sequence[Any]) -> Sequence[Any]:
     name = equation.primitive.name
     if name in _CONTROL_FLOW:
         bodies = equation.params[_CONTROL_FLOW[name]]
         bodies = tuple(map(_rewritten_body, bodies)) if name == "cond" else _rewritten_body(bodies)
         return _bound(equation, operands, **{_CONTROL_FLOW[name]: bodies})
-    result = rules[name](*operands, **equation.params) if name in rules else None
+    result = RULES[name](*operands, **equation.params) if name in RULES else None
     if result is None:
         return _bound(equation, operands)
     return result if equation.primitive.multiple_results else [result]

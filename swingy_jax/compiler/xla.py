@@ -118,7 +118,7 @@ def used_after(earlier: Array, index: Array) -> Array:
     Given a second core, XLA makes one kernel of a whole loop only if each use of a large array waits for the last.
     It is up to ten times slower otherwise.
     """
-    value = jnp.real(earlier.ravel()[0]).astype(jnp.float32)
+    value = jnp.real(earlier.ravel()[-1]).astype(jnp.float32)
     return jnp.where(value < value, 0, index)  # never true, which XLA can't tell and LLVM can
 
 

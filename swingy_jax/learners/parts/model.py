@@ -8,6 +8,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from swingy_jax.compiler.joining import for_each_chosen
+from swingy_jax.compiler.rewriting import rewritten
 from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.core.struct import Struct, named_arrays, static, with_arrays
 from swingy_jax.features.encodings import Features, Images
@@ -97,12 +98,12 @@ class Model(Struct):
 
         `learn` must get all its arrays from its arguments, and read only that one row of `rows`.
         """
-        arrays = named_arrays(self)
+        arrays, learn_from = named_arrays(self), rewritten(learn) if self._can_be_joined else learn
 
         def step(arrays: Any, metrics: Metrics, rows: Rows, row: Array, shared: Any, run: Array) -> tuple[Any, Metrics]:
             hollow, given = shared
             model = self._within_pool(with_arrays(hollow, arrays), run)
-            model, metrics = learn(Learned(model, metrics), rows, row, given)
+            model, metrics = learn_from(Learned(model, metrics), rows, row, given)
             return named_arrays(model), metrics
 
         nothing = dict.fromkeys(self.metric_names, Average(jnp.float32(0), jnp.float32(0)))

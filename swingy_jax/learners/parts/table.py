@@ -21,6 +21,7 @@ from swingy_jax.learners.protocol import Spec
 
 MAX_VALUES = 2**28
 _MANY_VISITS = 2**30
+_CACHED_CELLS = 4096
 
 
 def _total(cells: Array) -> Array:
@@ -88,7 +89,8 @@ class Table(Model):
         inputs = self._placed(inputs)
         if self.outputs > 2:
             return _total(jnp.swapaxes(compute_once(read_slices(self.weights, inputs, self.outputs)), -1, -2))
-        if on_cpu():  # a loop for each output is the fastest there, and elsewhere each would be a launch
+        # A loop for each output is the fastest on a CPU, while the cells stay cached. Elsewhere each would be a launch.
+        if on_cpu() and inputs.size <= _CACHED_CELLS:
             columns = [compute_once(read(self.weights, inputs))]
             if self.outputs == 2:
                 columns.append(compute_once(read(self.weights, used_after(columns[0], inputs + 1))))
