@@ -11,6 +11,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.experimental import xla_metadata
 
+from swingy_jax.compiler.profile import digest_of
+
 BLOCK = 16
 """Turns that an accelerator makes between two looks at a loop's condition."""
 # A larger batch's activations outgrow a core's cache.
@@ -79,10 +81,16 @@ def bounded_jit(function: Callable[..., Any], **settings: Any) -> Callable[..., 
             return function(*map(jax.tree.unflatten, structures, leaves, strict=True))
 
         flat.__name__ = function.__name__
-        lowered = outermost_jit(flat, keep_unused=True, **settings).lower(*leaves)
+        traced = outermost_jit(flat, keep_unused=True, **settings).trace(*leaves)
+        lowered = traced.lower()
         if "callback" in (text := lowered.as_text()):  # the text doesn't say which Python function is called
             return lowered.compile()
-        key = hashlib.sha256(text.encode()).digest(), platform(), repr(settings), lowered.in_tree, lowered.out_tree
+        digest = hashlib.sha256(text.encode()).digest()
+        if "jax.const" in text:  # nor what is in the arrays that the function closes over
+            if (contents := digest_of(traced.jaxpr)) is None:
+                return lowered.compile()
+            digest += contents
+        key = digest, platform(), repr(settings), lowered.in_tree, lowered.out_tree
         return _recall(_executables, key, lowered.compile, 96)
 
     def call(*arguments: Any) -> Any:
