@@ -40,8 +40,8 @@ def _remainder(x: Array, y: Array) -> Array | None:
     x = jnp.broadcast_to(jnp.asarray(x, np.float32), jnp.broadcast_shapes(jnp.shape(x), jnp.shape(y)))
     size = abs(x)
     if digits := _short_constant(y):
-        divisor = abs(np.float32(y))
-        left, ordinary = _reduced(size, divisor, [divisor]), size < 2.0 ** min(23 - digits, 19) * divisor
+        constant = abs(np.float32(y))
+        left, ordinary = _reduced(size, constant, [constant]), size < 2.0 ** min(23 - digits, 19) * constant
     else:
         divisor = abs(jnp.broadcast_to(jnp.asarray(y, np.float32), x.shape))
         left = _reduced(size, _STAGE * divisor, _halves(_STAGE * divisor))

@@ -15,7 +15,7 @@ from jax import Array, lax
 from jax.extend.core import JaxprEqn
 
 from swingy_jax.compiler.arithmetic import FEW
-from swingy_jax.compiler.primitives import ELEMENTWISE
+from swingy_jax.compiler.primitives import ELEMENTWISE, type_of
 
 _MOST_COLUMNS = 16
 
@@ -38,10 +38,11 @@ class Columns:
     def taken(self, equation: JaxprEqn, operands: Sequence[Any]) -> list[Array] | None:
         """The results of an equation that takes columns of a known stack, or treats each of them alone."""
         # Not floats, whose products XLA would then fuse with other sums, and so round differently.
-        if equation.primitive.name in ELEMENTWISE and jnp.issubdtype(equation.outvars[0].aval.dtype, np.integer):
-            shape = equation.outvars[0].aval.shape
-            if stack := self._stack(equation, operands, equation.outvars[0].aval):
-                axis, column = stack[0], functools.cache(stack[1])
+        if equation.primitive.name in ELEMENTWISE and jnp.issubdtype(type_of(equation.outvars[0]).dtype, np.integer):
+            shape = type_of(equation.outvars[0]).shape
+            if stack := self._stack(equation, operands, type_of(equation.outvars[0])):
+                axis = stack[0]
+                column: Column = functools.cache(stack[1])
                 whole = lax.concatenate([column(number) for number in range(shape[axis])], axis)
                 self.stacks[id(whole)] = axis, column
                 return [whole]

@@ -1,5 +1,10 @@
 """Kinds of JAX primitive, by name."""
 
+from typing import cast
+
+from jax.core import ShapedArray
+from jax.extend.core import Literal, Var
+
 _ARITHMETIC = """
     abs add add_any and ceil clamp convert_element_type div eq exp exp2 expm1 floor ge gt
     integer_pow is_finite le log log1p logistic lt max min mul ne neg not or pow rem round rsqrt select_n shift_left
@@ -17,3 +22,8 @@ _CALLS = "closed_call cond custom_jvp_call custom_vjp_call custom_vmap_call jit 
 ELEMENTWISE = frozenset(_ARITHMETIC.split())
 PLAIN_LOOPS = frozenset(f"{_ARITHMETIC} {_OTHER_LOOPS} {_CALLS}".split())
 """Those that XLA turns into loops of its own, with no call to a library or to Python."""
+
+
+def type_of(variable: Var | Literal) -> ShapedArray:
+    """The shape and dtype of an equation's operand or result, which must be an array."""
+    return cast(ShapedArray, variable.aval)

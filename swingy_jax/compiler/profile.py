@@ -10,7 +10,7 @@ import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, jaxprs_in_params
 from jax.interpreters.partial_eval import dce_jaxpr
 
-from swingy_jax.compiler.primitives import PLAIN_LOOPS
+from swingy_jax.compiler.primitives import PLAIN_LOOPS, type_of
 
 _LARGE_MATRIX, _LONG_BATCH = 128, 32
 _PRODUCTS = ("dot_general", "conv_general_dilated")
@@ -49,7 +49,7 @@ def work_of(jaxpr: Jaxpr, games: int) -> Work:
     """Of a round of `games` transitions."""
 
     def draws_a_batch(equation: JaxprEqn) -> bool:
-        return equation.primitive.name == "gather" and equation.outvars[0].aval.shape[:1] > (_LONG_BATCH * games,)
+        return equation.primitive.name == "gather" and type_of(equation.outvars[0]).shape[:1] > (_LONG_BATCH * games,)
 
     # What is within a `custom_vmap` has a better way of running beside other runs.
     equations, held = list(_equations(jaxpr, closed=("custom_vmap_call",))), set(map(_size, jaxpr.invars))

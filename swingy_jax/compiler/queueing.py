@@ -10,9 +10,11 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.core import ShapedArray
 from jax.extend.core import JaxprEqn
 
 from swingy_jax.compiler.arithmetic import FEW
+from swingy_jax.compiler.primitives import type_of
 from swingy_jax.compiler.xla import compute_once, used_after
 
 _LARGE_BYTES = 2048  # a pool of smaller arrays is too small for XLA to spread over threads
@@ -22,18 +24,18 @@ _INDEX = {"gather": 1, "dynamic_slice": 1, "dynamic_update_slice": 2, "custom_vm
 Apply = Callable[[JaxprEqn, Sequence[Any]], Sequence[Any]]
 
 
-def is_large(array: Array) -> bool:
+def is_large(array: Array | ShapedArray) -> bool:
     is_plain = jnp.issubdtype(array.dtype, np.number) or array.dtype == np.bool
     return is_plain and array.size * array.dtype.itemsize >= _LARGE_BYTES
 
 
 def _place_of_index(equation: JaxprEqn) -> int | None:
     """None unless the equation reads or writes some cells of a large array."""
-    name, operands = equation.primitive.name, [variable.aval for variable in equation.invars]
+    name, operands = equation.primitive.name, list(map(type_of, equation.invars))
     place = 1 if name.startswith("scatter") else _INDEX.get(name)
     if place is None or place >= len(operands) or len(equation.outvars) != 1:
         return None
-    result = equation.outvars[0].aval
+    result = type_of(equation.outvars[0])
     is_plain = jnp.issubdtype(operands[place].dtype, np.integer) and result.dtype == operands[0].dtype and result.size
     return place if is_plain and is_large(operands[0]) else None
 

@@ -5,7 +5,7 @@ the function were taken while it was traced, so they are rewritten like all else
 """
 
 import functools
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -54,7 +54,7 @@ class _Evaluation:
 
     def __init__(self) -> None:
         # The operands and the equation are kept too, so that no other object can come to have their ids.
-        self.known: dict[Hashable, tuple[Sequence[Any], JaxprEqn, Sequence[Any]]] = {}
+        self.known: dict[object, tuple[Sequence[Any], JaxprEqn, Sequence[Any]]] = {}
         self.columns, self.queue = Columns(_replaced), Queue(_replaced)
 
     def run(self, jaxpr: Jaxpr, constants: Sequence[Any], arguments: Sequence[Any]) -> list[Any]:
@@ -85,7 +85,7 @@ class _Evaluation:
         return self.known[key][2]
 
 
-def _identity(value: Any) -> Hashable:
+def _identity(value: Any) -> object:
     """Equal only for operands or parameters that are surely the same. 0 and −0 are not."""
     if isinstance(value, int | float | np.generic) or (isinstance(value, np.ndarray) and value.ndim == 0):
         return type(value), str(getattr(value, "dtype", "")), np.asarray(value).tobytes()

@@ -9,7 +9,6 @@ For Q-learning with many parallel games and a network with layer norm, this is P
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.struct import static
@@ -28,7 +27,7 @@ class LambdaReturns(Extension):
     """Learns from the λ-returns of a window of ticks. With a network, this is PQN."""
 
     window: int = static(16)
-    td_lambda: ArrayLike = 0.0
+    td_lambda: float | Array = 0.0
     cut_traces: bool = False
     n_step: int = static(1)
     updates: int = static(1)

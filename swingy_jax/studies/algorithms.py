@@ -44,7 +44,7 @@ def _model(s: Settings) -> Model:
         activation=s.activation,
         layer_norm=s.layer_norm,
         dueling=s.dueling,
-        encoding=s.encoding,
+        encoding="raw" if s.encoding == "raw" else "scaled",
         optimizer=named[s.optimizer] if isinstance(s.optimizer, str) else s.optimizer,
         max_grad_norm=s.max_grad_norm or None,
         loss=losses.CrossEntropy(*value_range(s))

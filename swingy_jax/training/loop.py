@@ -129,10 +129,11 @@ class Loop:
             def stop(carry: tuple[RunState, Counts]) -> Array:
                 return was_active & (arrived(carry[0]) | (carry[0].games.played >= pause_at))
 
+            def play_round(carry: tuple[RunState, Counts]) -> tuple[RunState, Counts]:
+                return self.play_round(*carry, closing=jnp.bool(False))
+
             def play_rounds(start: tuple[RunState, Counts]) -> tuple[Array, tuple[RunState, Counts]]:
-                return repeat_until(
-                    rounds - done, stop, lambda both: self.play_round(*both, jnp.bool(False)), start, e.pauses
-                )
+                return repeat_until(rounds - done, stop, play_round, start, e.pauses)
 
             played, (state, counts) = self._tuned(play_rounds)((state, counts))
             state = state._replace(log=state.log.flush(point, arrived(state) | ~state.healthy))

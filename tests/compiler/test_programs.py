@@ -62,14 +62,17 @@ def kernels_run(compiled, arguments, folder):
 
 def largest_copy_in_a_tick(compiled):
     computations = re.findall(r"^%\S+ [^\n]*\{\n(.*?)^\}", compiled.as_text(), re.S | re.M)
-    (tick,) = [text for text in computations if re.search(r"= f32\[\d{6,}\]\S* fusion\(.*scatter", text)]
-    shapes = re.findall(r"= \w+\[([\d,]+)\]\S* copy\(", tick)
+    ticks = [text for text in computations if re.search(r"= f32\[\d{6,}\]\S* fusion\(.*scatter", text)]
+    shapes = re.findall(r"= \w+\[([\d,]+)\]\S* copy\(", "".join(ticks))
+    assert ticks
     return max((math.prod(map(int, shape.split(","))) for shape in shapes), default=0)
 
 
 @pytest.mark.filterwarnings("ignore:builtin type event_stats")
 @pytest.mark.skipif(not xla.on_cpu(), reason="only a CPU makes one kernel of a loop")
-@pytest.mark.parametrize("settings", [{}, {"learner": TwoTables()}], ids=["built-in", "plain"])
+@pytest.mark.parametrize(
+    "settings", [{}, {"target": "monte-carlo"}, {"learner": TwoTables()}], ids=["built-in", "monte carlo", "plain"]
+)
 def test_a_tables_loop_is_one_kernel_that_never_copies_the_table(settings, tmp_path):
     """Either fault would cost several times the speed, and change no result."""
     compiled, arguments = compiled_loop(settings)
@@ -134,3 +137,16 @@ def test_only_models_environments_and_loops_use_the_compilers_helpers():
         if not allowed.match(name):
             is_algorithm = name.startswith(("swingy_jax/learners/", "examples/"))
             assert imported_from_compiler(path) <= (set() if is_algorithm else for_anyone), name
+
+
+def test_code_is_compiled_again_only_if_it_or_an_array_that_it_closes_over_differs(caplog):
+    apply = xla.bounded_jit(lambda function, index: function(index))
+
+    def read(value):
+        table = np.full(2000, value, np.float32)
+        return apply(jax.tree_util.Partial(lambda index: jax.numpy.asarray(table)[index]), 5)
+
+    assert (read(1), read(2)) == (1, 2)
+    with jax.log_compiles():
+        assert read(1) == 1
+    assert "Finished XLA compilation" not in caplog.text

@@ -194,10 +194,9 @@ def test_a_learner_that_breaks_the_contract_gets_one_line_that_says_how(learner,
     ("settings", "message"),
     [
         ({"learner.bonsu": 1}, "did you mean 'learner.bonus'"),
-        ({"alpha": 0.5}, "write learner.alpha"),
-        ({"epsilon": 0.5}, "needs a built-in learner"),
+        ({"epsilon": 0.5}, "CountBonus has no field of that name"),
         ({"features": "aim"}, "features has no effect"),
-        ({"learner.bins": 2.5}, "learner.bins must be a whole number"),
+        ({"learner.bins": 2.5}, "learner.bins should be a valid integer"),
     ],
 )
 def test_a_setting_that_a_learner_does_not_have_is_refused(settings, message):

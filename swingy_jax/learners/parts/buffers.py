@@ -90,7 +90,7 @@ class PrioritisedBuffer(ReplayBuffer):
         return index, (priority.min() / priority) ** beta
 
     def prioritise(self, index: Array, errors: Array, exponent: ArrayLike, drawn: ArrayLike = True) -> Self:
-        priority = drawn * (jnp.abs(errors) + _LEAST_ERROR) ** exponent
+        priority = jnp.multiply(drawn, (jnp.abs(errors) + _LEAST_ERROR) ** exponent)
         return self.replace(
             tree=priorities.assign(self.tree, index, priority),
             highest_priority=jnp.maximum(self.highest_priority, priority.max()),

@@ -40,7 +40,7 @@ class CrossEntropy(Struct):
 
     def values(self, outputs: Array) -> Array:
         # Measured from the top, where floats are finest when only deaths are rewarded.
-        return self.highest - self._span * jax.nn.sigmoid(outputs)
+        return jnp.subtract(self.highest, self._span * jax.nn.sigmoid(outputs))
 
     def __call__(self, outputs: Array, targets: Array) -> Array:
         return optax.losses.sigmoid_binary_cross_entropy(outputs, jnp.clip((self.highest - targets) / self._span, 0, 1))

@@ -1,7 +1,7 @@
 """What tables and networks have in common: they give outputs for observations, and step toward targets."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -44,7 +44,7 @@ class Model(Struct):
     weights: Any = None
     """Flat. A copy of the model with older ones, `model.replace(weights=...)`, is a fixed target."""
 
-    metric_names = ("td_error",)  # of an update
+    metric_names: ClassVar[tuple[str, ...]] = ("td_error",)  # of an update
 
     def _features(self, spec: Spec) -> Features | Images:
         if isinstance(self.features, str):

@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
-from jax.typing import ArrayLike
 
 from swingy_jax.compiler.xla import compute_once, occasionally
 
@@ -20,7 +19,7 @@ def _corrections(count: Array, *decays: float) -> list[Array]:
     return compute_once([-1 / jnp.expm1(math.log(decay) * count.astype(jnp.float32)) for decay in decays])
 
 
-def adam(alpha: ArrayLike, b1: float = 0.9, b2: float = 0.999) -> optax.GradientTransformation:
+def adam(alpha: float | Array, b1: float = 0.9, b2: float = 0.999) -> optax.GradientTransformation:
     """`optax.adam`, but faster for small models."""
 
     def update(gradient: Array, state: Any, params: Any = None) -> tuple[Array, Any]:
@@ -49,7 +48,7 @@ def _rotated(array: Array, bases: dict[int, Array], back: bool = False) -> Array
     return array
 
 
-def soap(alpha: ArrayLike, b1: float = 0.9, b2: float = 0.99, period: int = 40) -> optax.GradientTransformation:
+def soap(alpha: float | Array, b1: float = 0.9, b2: float = 0.99, period: int = 40) -> optax.GradientTransformation:
     """SOAP (Vyas et al. 2025): Adam for Uᵀ G V, where G is a matrix's gradient, and U and V are the eigenvectors of
     the running means of G Gᵀ and Gᵀ G, found again every `period` steps. Other arrays get plain Adam.
     """

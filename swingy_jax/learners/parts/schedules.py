@@ -102,5 +102,5 @@ class ByVisits(Schedule):
     def at(self, visits: Array) -> Array:
         falling = jnp.multiply(self.start, self.halved_after) / (self.halved_after + jnp.maximum(visits - 1, 0))
         if self.power is not None:
-            falling = self.start * (falling / self.start) ** self.power
+            falling = jnp.multiply(self.start, (falling / self.start) ** self.power)
         return jnp.maximum(falling, self.final)

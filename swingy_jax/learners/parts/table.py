@@ -128,11 +128,11 @@ class Table(Model):
 
     def move(self, index: Array, errors: Array, counted: Array, alpha: StepSize, heaviest: Array | None = None) -> Self:
         """Add a step of each error to the cell at `index`, [rows, tilings]. Those `counted` are visits."""
-        visits, step = self.visits, alpha
+        visits = self.visits
         if visits is None:
             if isinstance(alpha, ByVisits):
                 raise SwingyError("a step size by visits needs Table(count_visits=True)")
-            step = step if heaviest is None else jnp.minimum(step, 1 / heaviest)
+            step = alpha if heaviest is None else jnp.minimum(alpha, 1 / heaviest)
         else:
             before = compute_once(read(visits, used_after(errors, index)))
             # A full count steps down instead of up, so it never wraps and still shows the collisions.
@@ -140,7 +140,7 @@ class Table(Model):
             after = read(visits, index)
             crowd = jnp.abs(after - before) if heaviest is None else jnp.abs(after - before) * heaviest
             step = jnp.minimum(alpha.at(after) if isinstance(alpha, ByVisits) else alpha, 1 / crowd)
-        change = jnp.broadcast_to(unfused(step * (errors / self.tilings)), index.shape)
+        change = jnp.broadcast_to(unfused(jnp.multiply(step, errors / self.tilings)), index.shape)
         return self.replace(weights=add(self.weights, index, change), visits=visits)
 
 
