@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,8 +18,9 @@ from swingy_jax.core.files import command_line, csv_text
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.policies.kinds import Policy
 from swingy_jax.provenance.fingerprint import Change
+from swingy_jax.runs.archive import Archive
 from swingy_jax.runs.folder import Folder
-from swingy_jax.runs.shards import Key, Shard
+from swingy_jax.runs.shards import Shard
 from swingy_jax.solver import solve
 from swingy_jax.studies import building, restoring
 from swingy_jax.studies.identity import change_in, refuse
@@ -29,7 +30,7 @@ from swingy_jax.studies.variant_results import FIELDS, Results
 from swingy_jax.studies.warm_start import WarmStart
 from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.policy import LearnedPolicy
-from swingy_jax.training.records import Record, within
+from swingy_jax.training.records import within
 
 _USUAL_SNAPSHOTS = 20
 
@@ -62,23 +63,8 @@ class StoredRun:
         return [row for name in self.variants for row in self.results(name).summary()]
 
     @functools.cached_property
-    def _summaries(self) -> list[Record]:
-        return [shard.read(lambda name: name in FIELDS or name.startswith("metrics/")) for shard in self.shards]
-
-    @functools.cached_property
-    def _places(self) -> dict[Key, tuple[int, int]]:
-        """The shard and the row of each run. Shards of other studies may be there too, with other ids."""
-        places, ids = dict[Key, tuple[int, int]](), {variant.id: variant for variant in self.study.variants}
-        for number, shard in enumerate(self.shards):
-            for row, key in enumerate(shard.keys()):
-                other, other_row = places.setdefault(key, (number, row))
-                if key[0] in ids and ids[key[0]].conventions.ids_repeat and other != number:
-                    curves = self._summaries[other]["curve"][other_row], self._summaries[number]["curve"][row]
-                    if not np.array_equal(*curves):
-                        raise SwingyError(f"{self.path} holds checkpoint files of two different runs; remove the older")
-        if any((variant, seed) not in places for variant in ids for seed in self.seeds):
-            raise SwingyError(f"{self.path} is damaged: some runs are missing from its checkpoint folder")
-        return places
+    def archive(self) -> Archive:
+        return Archive(self.study, self.shards, self.path)
 
     def variant(self, name: str | None = None) -> Variant:
         if name is None and len(self.variants) > 1:
@@ -90,46 +76,7 @@ class StoredRun:
     def results(self, variant: str | None = None) -> Results:
         """One variant's curves and evaluations, as arrays whose first axis is the seed."""
         chosen = self.variant(variant)
-        rows = [(self._summaries[shard], row) for shard, row in (self._places[chosen.id, seed] for seed in self.seeds)]
-        columns: Any = (np.stack([arrays[name][row] for arrays, row in rows]) for name in FIELDS)
-        names = sorted(
-            {
-                name
-                for arrays in {id(arrays): arrays for arrays, _ in rows}.values()
-                for name in within("metrics", arrays)
-            }
-        )
-        blank = np.full(rows[0][0]["curve"].shape[1] - 1, np.nan, np.float32)  # format 1 had none
-        metrics = {
-            name: np.stack(
-                [arrays[key][row] if (key := f"metrics/{name}") in arrays else blank for arrays, row in rows]
-            )
-            for name in names
-        }
-        return Results(chosen, **dict(zip(FIELDS, columns, strict=True)), metrics=metrics)
-
-    def _stored(
-        self, variant: Variant, seeds: Sequence[int], prefixes: tuple[str, ...]
-    ) -> Iterator[tuple[int, Record]]:
-        """Each seed with those of its arrays, in the order stored, so that a shard is read once."""
-        read = functools.lru_cache(maxsize=1)(
-            lambda shard: self.shards[shard].read(lambda name: name.startswith(prefixes))
-        )
-        for seed in sorted(seeds, key=lambda seed: self._places[variant.id, seed]):
-            shard, row = self._places[variant.id, seed]
-            yield seed, {name: array[row] for name, array in read(shard).items()}
-
-    def policy_arrays(self, variant: str | None, seed: int) -> Record:
-        """What a seed's policy is made of, as it is stored."""
-        shard, row = self._places[self.variant(variant).id, seed]
-        return {path: array[row] for path, array in self._read_policies(shard).items()}
-
-    @functools.cached_property
-    def _read_policies(self) -> Callable[[int], Record]:
-        shards = self.shards
-        return functools.lru_cache(maxsize=2)(
-            lambda shard: within("policy", shards[shard].read(lambda name: name.startswith("policy/")))
-        )
+        return Results(chosen, **self.archive.columns(chosen, FIELDS), metrics=self.archive.metrics(chosen))
 
     def _checked_seeds(self, seeds: Sequence[int]) -> list[int]:
         if missing := [seed for seed in seeds if seed not in self.seeds]:
@@ -153,7 +100,7 @@ class StoredRun:
             yield from ((seed, self._python_learner(chosen, seed, 1.0)) for seed in seeds)
             return
         make = restoring.policy_maker(chosen, self._owner)
-        for seed, arrays in self._stored(chosen, seeds, ("policy/",)):
+        for seed, arrays in self.archive.records(chosen, seeds, "policy/"):
             yield seed, make(within("policy", arrays))
 
     def _usable(self, name: str | None, training: bool) -> Variant:
@@ -170,7 +117,7 @@ class StoredRun:
         variant = with_teacher(restoring.looked_up(self.variant(name), training=True))
         if (variant.id, change.now) not in self._harmless_changes:
             seeds, experiment = self.seeds[:SEEDS_TO_COMPARE], building.experiment_of(variant, object())
-            stored = [record for _, record in self._stored(variant, seeds, ("",))]
+            stored = [record for _, record in self.archive.records(variant, seeds)]
             with working_on(suited_device(self.study)):
                 if not trains_alike(variant, experiment, warm_start(variant, experiment, seeds), stored):
                     return False
@@ -214,7 +161,7 @@ class StoredRun:
         seeds, kept = self._checked_seeds(seeds), building.timetable_of(self.variant(name)).snapshots
         stages = [stage for share in shares for stage, at in enumerate(kept) if abs(at - share) < 1e-9]
         variant = self._usable(name, training=len(stages) < len(shares))
-        records, make = self._stored(variant, seeds, ("snapshot",)), restoring.policy_maker(variant, self._owner)
+        records, make = self.archive.records(variant, seeds, "snapshot"), restoring.policy_maker(variant, self._owner)
         if len(stages) < len(shares) and seeds:
             experiment, stages = building.experiment_of(variant, self._owner), list(range(len(shares)))
             start = warm_start(variant, experiment, seeds)

@@ -18,7 +18,7 @@ _MEANING = ("learner", "model", "features", "bins", "encoding", "network", "hidd
 
 
 class WarmStart:
-    """`source` is a `StoredRun`: its only variant, or the one of the same name."""
+    """`source` is a `Run`: its only variant, or the one of the same name."""
 
     def __init__(self, source: Any, variant: Variant, experiment: Experiment, seeds: Sequence[int]) -> None:
         theirs = source.variant(variant.name if len(source.variants) > 1 else None)
@@ -44,7 +44,7 @@ class WarmStart:
         return functools.partial(self._arrays, seed)
 
     def _arrays(self, seed: int) -> Record:
-        stored = self.source.policy_arrays(self.name, seed)
+        stored = self.source.archive.policy_arrays(self.source.variant(self.name), seed)
         return {path: as_saved(stored[path][...], leaf.dtype) for path, leaf in self.shapes.items()}
 
 
