@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from swingy_jax.config.settings.effects import idle, in_effect, lacks
 from swingy_jax.config.labels import labels, numbered
 from swingy_jax.config.routing import is_off, routed
 from swingy_jax.config.settings import BUILT_IN, Settings, conflicts, resolve
@@ -141,7 +142,7 @@ def _with_numbered_names(variants: list[Variant]) -> list[Variant]:
 
 
 def _lacked_by_all(name: str, variants: list[Variant]) -> str | None:
-    needs = [variant.settings.lacks(name) for variant in variants]
+    needs = lacks([variant.settings, name) for variant in variants]
     return needs[0] if all(needs) else None
 
 
@@ -164,7 +165,7 @@ def _refuse_idle_labels(content: Written, variants: list[Variant]) -> None:
     """A row that is labelled with a value of a grid must have used it."""
     for variant, (_, layers) in zip(variants, _expand(content), strict=True):
         for name in layers[-1]:
-            if needed := variant.settings.lacks(name):
+            if needed := lacks(variant.settings, name):
                 raise SwingyError(
                     f"variant {variant.name!r}: {name} has no effect here: it needs {needed}. "
                     "Put that grid inside the variants that use it, as in [variants.NAME.grid]"

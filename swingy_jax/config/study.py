@@ -9,6 +9,7 @@ from typing import NamedTuple
 import tomli_w
 
 from swingy_jax.config.settings import Settings
+from swingy_jax.config.settings.effects import in_effect
 from swingy_jax.config.settings.fields import plain
 from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.settings.names import written_name
@@ -50,7 +51,7 @@ class Variant:
 
     @functools.cached_property
     def _plain(self) -> Written:
-        values = self.settings.in_effect()
+        values = in_effect(self.settings)
         for name, value in values.items():
             if (
                 "." in name

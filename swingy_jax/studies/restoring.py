@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from swingy_jax.config.settings import resolve
+from swingy_jax.config.settings.effects import in_effect
 from swingy_jax.config.study import Variant
 from swingy_jax.core import plugins
 from swingy_jax.core.errors import SwingyError
@@ -28,7 +29,7 @@ def looked_up(variant: Variant, training: bool) -> Variant:
 
     Unless it is for `training`, those that a policy doesn't depend on may stay unregistered.
     """
-    settings, given = variant.settings, variant.settings.in_effect()
+    settings, given = variant.settings, in_effect(variant.settings)
     if not (isinstance(settings.learner, plugins.Unregistered) or settings.in_python):  # it has its fields already
         given = {name: value for name, value in given.items() if not name.startswith("learner.")}
     for name in () if training else OF_TRAINING_ALONE:

@@ -7,6 +7,7 @@ from swingy_jax.analysis.tasks import Task, optima_of
 from swingy_jax.config.grids import MAX_RUNS, MAX_VARIANTS, load_study
 from swingy_jax.config.searches import Choices, Range, Search, Trial, draw_trials, label, read_search
 from swingy_jax.config.settings import canonical
+from swingy_jax.config.settings.effects import lacks
 from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.settings.names import check_name
 from swingy_jax.config.sources import STRUCTURE, settings_table
@@ -123,7 +124,7 @@ def _fitted(contender: Contender, tried: list[Variant]) -> Search:
     for setting, values in search.items():
         taken = [value for variant in tried if (value := _as_set(variant, setting)) is not None]
         if not taken and setting != "preset":
-            need = tried[0].settings.lacks(setting)
+            need = lacks(tried[0].settings, setting)
             reason = f": it needs {need}" if need else ""
             raise SwingyError(f"variant {contender.name!r} searches {setting}, which has no effect on it{reason}")
         if isinstance(values, Range) and values.whole is None and isinstance(taken[0], int | list):

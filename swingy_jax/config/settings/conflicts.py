@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+from swingy_jax.config.settings.effects import idle
 from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.settings.model import BUILT_IN, MAX_TREES_IN_PLAY, MONTE_CARLO, Settings
 from swingy_jax.core.errors import SwingyError
@@ -78,7 +79,7 @@ def check_as_written(settings: Settings, written: Written) -> None:
     """Mistakes that are the user's only if the user wrote the setting, and a preset's or a run folder's never."""
     s = settings
     for start in ("epsilon", "alpha"):
-        if (final := f"{start}_final") in written and not s.idle(final) and float(written[final]) > getattr(s, start):
+        if (final := f"{start}_final") in written and not idle(s, final) and float(written[final]) > getattr(s, start):
             raise SwingyError(f"{final} can't be above {start}")
     shortest = MIN_SPACING if s.on_swingy else 1
     if s.parallel_games > 1 and s.parallel_games > (s.games or (s.ticks or 0) // max(shortest, s.window)):

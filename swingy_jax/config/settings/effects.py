@@ -1,12 +1,10 @@
 """When each setting has an effect. One that has none is refused, since a study of it would compare equal things."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from swingy_jax.config.settings.kinds import Written
+from swingy_jax.config.settings.model import NESTED, Settings
 from swingy_jax.envs.swingy.rules import LIMITS
-
-if TYPE_CHECKING:
-    from swingy_jax.config.settings.model import Settings
 
 OF_OUR_LEARNERS = """
 model encoding tilings network hidden activation layer_norm dueling initial_value target gamma n_step td_lambda
@@ -54,14 +52,14 @@ _NEEDS: list[tuple[str, Callable[[Settings], object], str]] = [
     ),
     ("a table or tiles with td_lambda above 0, and no window", lambda s: s.has_traces, "traces"),
     ("no eligibility traces", lambda s: not s.has_traces, "updates"),
-    ("td_lambda above 0", lambda s: s.td_lambda and not s.idle("td_lambda"), "cut_traces"),
+    ("td_lambda above 0", lambda s: s.td_lambda and not idle(s, "td_lambda"), "cut_traces"),
     ("exploration, such as epsilon above 0", lambda s: s.explores, "cut_traces"),
     ("no policy to follow", lambda s: s.follow is None, "cut_traces exploration"),
     ("exploration = boltzmann", lambda s: s.exploration == "boltzmann" and s.follow is None, "temperature"),
     ("exploration = epsilon-greedy", lambda s: s.exploration == "epsilon-greedy" or s.follow is not None, "epsilon"),
     (
         "an epsilon above 0 that is a number",
-        lambda s: s.epsilon and not callable(s.epsilon) and not s.idle("epsilon"),
+        lambda s: s.epsilon and not callable(s.epsilon) and not idle(s, "epsilon"),
         "epsilon_decay epsilon_final epsilon_span epsilon_halving",
     ),
     ("epsilon_decay = linear or exponential", lambda s: _falls(s.epsilon_decay), "epsilon_final epsilon_span"),
@@ -73,7 +71,7 @@ _NEEDS: list[tuple[str, Callable[[Settings], object], str]] = [
     ),
     (
         "an alpha that is a number",
-        lambda s: not callable(s.alpha) and not s.idle("alpha"),
+        lambda s: not callable(s.alpha) and not idle(s, "alpha"),
         "alpha_decay alpha_final alpha_span alpha_visits alpha_power",
     ),
     ("an alpha_decay", lambda s: s.alpha_decay != "constant", "alpha_final"),
@@ -82,7 +80,7 @@ _NEEDS: list[tuple[str, Callable[[Settings], object], str]] = [
     ("replay = true", lambda s: s.replay and not s.monte_carlo, "replay_size replay_start batch_size prioritised"),
     (
         "prioritised replay",
-        lambda s: s.prioritised and not s.idle("prioritised"),
+        lambda s: s.prioritised and not idle(s, "prioritised"),
         "priority_exponent importance_exponent",
     ),
     ("a budget in ticks", lambda s: s.games is None, "evaluations"),
@@ -93,5 +91,19 @@ for _need, _met, _names in _NEEDS:
         _BY_SETTING.setdefault(_name, []).append((_need, _met))
 
 
-def need_of(settings: Settings, name: str) -> str | None:
+def idle(settings: Settings, name: str) -> str | None:
+    """If the setting has no effect here, what it needs to have one."""
     return next((need for need, met in _BY_SETTING.get(name, ()) if not met(settings)), None)
+
+
+def lacks(settings: Settings, name: str) -> str | None:
+    """As `idle`, for a setting that was written: it may have gone to the field of a user's learner."""
+    return None if name in settings.learner_settings else idle(settings, name)
+
+
+def in_effect(settings: Settings) -> Written:
+    """Under the names that users write, `learner.x` and `env.x` included."""
+    values = {name: value for name, value in settings if value is not None and not idle(settings, name)}
+    for prefix, field in NESTED.items():
+        values |= {f"{prefix}.{name}": value for name, value in values.pop(field).items()}
+    return values

@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from swingy_jax.config.settings.effects import need_of
 from swingy_jax.config.settings.kinds import (
     Fraction,
     MetricNames,
@@ -16,7 +15,6 @@ from swingy_jax.config.settings.kinds import (
     Whole,
     Wholes,
     Word,
-    Written,
 )
 from swingy_jax.envs.swingy.rules import LIMITS, Rules
 
@@ -207,21 +205,6 @@ class Settings(BaseModel):
         """The settings that hold a function, a class or an object of the user's, rather than a name or a number."""
         values = {name: getattr(self, name) for name in (*BUILT_IN, *SCHEDULED, "follow")}
         return {name: value for name, value in values.items() if not isinstance(value, str | int | float | None)}
-
-    def idle(self, name: str) -> str | None:
-        """If the setting has no effect here, what it needs to have one."""
-        return need_of(self, name)
-
-    def lacks(self, name: str) -> str | None:
-        """As `idle`, for a setting that was written: it may have gone to the field of a user's learner."""
-        return None if name in self.learner_settings else self.idle(name)
-
-    def in_effect(self) -> Written:
-        """Under the names that users write, `learner.x` and `env.x` included."""
-        values = {name: value for name, value in self if value is not None and not self.idle(name)}
-        for prefix, field in NESTED.items():
-            values |= {f"{prefix}.{name}": value for name, value in values.pop(field).items()}
-        return values
 
 
 NAMES = [name for name in Settings.model_fields if name not in NESTED.values()]

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from swingy_jax.callback_learners.one_seed import DEFAULT_MAX_TREES
 from swingy_jax.config.settings import conflicts
+from swingy_jax.config.settings.effects import idle
 from swingy_jax.config.settings.kinds import Written, explain
 from swingy_jax.config.settings.model import BUILT_IN, MAX_TREES_IN_PLAY, NESTED, SCHEDULED, Settings
 from swingy_jax.config.settings.names import check_name, meaning
@@ -89,8 +90,8 @@ def resolve(given: Mapping[str, object], strict: bool = True) -> Settings:
         if not callable(start := getattr(settings, name))
     }
     # Idle settings go back to their defaults, so that no code needs to ask whether one applies.
-    idle = {name: field.default for name, field in Settings.model_fields.items() if settings.idle(name)}
-    conflicts.check(settings := settings.model_copy(update=floors | idle))
+    unused = {name: field.default for name, field in Settings.model_fields.items() if idle(settings, name)}
+    conflicts.check(settings := settings.model_copy(update=floors | unused))
     return settings
 
 

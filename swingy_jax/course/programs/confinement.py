@@ -10,12 +10,11 @@ import tempfile
 from pathlib import Path
 from typing import Any, NoReturn
 
-import swingy_jax
 import swingy_render
 from swingy_jax.callback_learners.workers import WORKER_ENVIRONMENT
 from swingy_jax.course.programs import landlock
 
-_PACKAGES = [Path(package.__path__[0]) for package in (swingy_jax, swingy_render)]
+_PACKAGES = [Path(__file__).parents[2], Path(swingy_render.__path__[0])]
 _SITE_FOLDERS = ("site-packages", "dist-packages")
 _SYSTEM_FILES = """
     /bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/share /usr/local/lib /usr/local/share /nix/store

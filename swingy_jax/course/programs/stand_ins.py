@@ -21,7 +21,6 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 import tqdm
 
-import swingy_jax
 from swingy_jax.course import game
 from swingy_jax.course.programs.watched_game import SwingyMonkey
 
@@ -198,4 +197,4 @@ def install(namespace: dict[str, Any], source: str) -> None:
     vars(game)["SwingyMonkey"] = SwingyMonkey  # which swingy_jax.classic passes on
     sys.modules.pop("swingy_jax.classic", None)
     # These would train the student's class many times over in other processes, only to draw or to print.
-    vars(swingy_jax).update(dict.fromkeys(_HEAVY, _not_run))
+    vars(sys.modules["swingy_jax"]).update(dict.fromkeys(_HEAVY, _not_run))
