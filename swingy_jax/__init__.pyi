@@ -29,12 +29,12 @@ from .learners.td import TD as TD
 from .learners.traces import EligibilityTraces as EligibilityTraces
 from .policies.rollout import rollout as rollout
 from .reports.judging import evaluate as evaluate
-from .reports.run import Run as Run
-from .reports.run import load_run as load_run
 from .reports.writing import report as report
 from .reviewing.review import review as review
 from .solver import solve as solve
+from .studies.run import Run as Run
 from .studies.run import load_policy as load_policy
+from .studies.run import load_run as load_run
 from .tuning.driver import tune as tune
 from .tuning.tuned import Tuned as Tuned
 from .viewing.pictures import policy_map as policy_map

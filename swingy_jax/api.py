@@ -16,13 +16,13 @@ from swingy_jax.core import plugins
 from swingy_jax.core.devices import use_all_cores_unless_set_up
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.core.waiting import showing_progress
-from swingy_jax.reports.run import Run, load_run
 from swingy_jax.runs import growth
 from swingy_jax.runs.folder import Folder
 from swingy_jax.studies import building
 from swingy_jax.studies.driver import run_study
 from swingy_jax.studies.events import Callback
 from swingy_jax.studies.preparing import prepare
+from swingy_jax.studies.run import Run, load_run
 from swingy_jax.training import pure
 
 DEFAULT_PRESET, SWEEP_SEEDS = "tabular", 32
@@ -149,9 +149,7 @@ def _run(
     if not (callback is None or callable(callback)):
         raise SwingyError(f"callback must be a function of a dict of metrics, not {callback!r:.60}")
     with showing_progress(progress):
-        run = load_run(
-            run_study(study, out is True or (Path(out) if out else False), resume, progress, callback, device)
-        )
+        run = run_study(study, out is True or (Path(out) if out else False), resume, progress, callback, device)
         if pictures and run.path and jax.process_index() == 0:
             from swingy_jax.reports.illustrating import illustrate  # Matplotlib and pygame take a while to import
 

@@ -13,7 +13,7 @@ from swingy_jax.analysis.contests import contest_of, figures_of
 from swingy_jax.analysis.differences import Difference, judge
 from swingy_jax.analysis.entries import Entry, Measure, entries_of
 from swingy_jax.analysis.optima import Optima
-from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.run import Run
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Comparison:
     """`patience` is how many seconds it may wait for the solver, as in `Optima`."""
 
     def __init__(
-        self, runs: Sequence[StoredRun], variants: Sequence[str] | None = None, patience: float | None = None
+        self, runs: Sequence[Run], variants: Sequence[str] | None = None, patience: float | None = None
     ) -> None:
         self.runs, self.optima = runs, Optima(patience)
         self.all_entries = entries_of(runs)

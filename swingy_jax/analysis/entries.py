@@ -15,7 +15,7 @@ from swingy_jax.analysis.statistics import Estimate, interquartile_mean_of, mean
 from swingy_jax.config.settings import Settings
 from swingy_jax.config.suites import TASK, shapes_the_task
 from swingy_jax.envs.swingy.rules import MIN_SPACING
-from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.run import Run
 from swingy_jax.studies.variant_results import FIELDS, Results
 from swingy_jax.training.episodes import FEWEST_GAMES
 
@@ -55,7 +55,7 @@ class Measure(NamedTuple):
 
 
 class Source(NamedTuple):
-    run: StoredRun
+    run: Run
     variant: str
     rows: np.ndarray  # those of the run's seeds that the entry has from it
 
@@ -226,7 +226,7 @@ def _text(value: object) -> str:
     return f"{value:g}" if type(value) is float else str(value)
 
 
-def _can_pool(entry: Entry, run: StoredRun, results: Results) -> bool:
+def _can_pool(entry: Entry, run: Run, results: Results) -> bool:
     """Whether `results` are further seeds of the same learner. Any seed that both have must have gone the same way."""
     pooled = entry.everything
     if any(source.run is run for source in entry.sources) or set(pooled.seed) == set(results.seed):
@@ -237,7 +237,7 @@ def _can_pool(entry: Entry, run: StoredRun, results: Results) -> bool:
     return np.array_equal(pooled.curve[here], results.curve[there])
 
 
-def entries_of(runs: Sequence[StoredRun]) -> list[Entry]:
+def entries_of(runs: Sequence[Run]) -> list[Entry]:
     """An entry for each variant. Runs with the same settings and other seeds share one."""
     entries: list[Entry] = []
     for run in runs:
@@ -254,7 +254,7 @@ def entries_of(runs: Sequence[StoredRun]) -> list[Entry]:
     return _named_apart(entries, _run_names(runs)) if len(runs) > 1 else entries
 
 
-def _run_names(runs: Sequence[StoredRun]) -> dict[StoredRun, str]:
+def _run_names(runs: Sequence[Run]) -> dict[Run, str]:
     """A folder's name, with as many of its parents as tell it from the others. A run in memory has its study's."""
     paths = {run: run.path.resolve().parts for run in runs if run.path}
     names = {run: run.study.name for run in runs}
@@ -266,7 +266,7 @@ def _run_names(runs: Sequence[StoredRun]) -> dict[StoredRun, str]:
     return names
 
 
-def _named_apart(entries: list[Entry], run_names: dict[StoredRun, str]) -> list[Entry]:
+def _named_apart(entries: list[Entry], run_names: dict[Run, str]) -> list[Entry]:
     one_study = len(entries) > 1 and all(entry.sources[0].run is entries[0].sources[0].run for entry in entries)
     named: dict[str, Entry] = {}
     for entry in entries:

@@ -9,7 +9,7 @@ from swingy_jax.analysis import curves
 from swingy_jax.analysis.comparison import Comparison
 from swingy_jax.analysis.entries import Entry, entries_of
 from swingy_jax.config.study import Variant
-from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.run import Run
 
 
 def _settings_of(variant: Variant) -> dict[str, object]:
@@ -20,7 +20,7 @@ def _settings_of(variant: Variant) -> dict[str, object]:
     }
 
 
-def _with_settings(frame: pd.DataFrame, run: StoredRun) -> pd.DataFrame:
+def _with_settings(frame: pd.DataFrame, run: Run) -> pd.DataFrame:
     """With a column for each setting that varies, after `variant`. One whose name is taken ends in `_setting`."""
     each = [_settings_of(variant) for variant in run.study.variants]
     rows = pd.Index(run.variants).get_indexer(pd.Index(frame["variant"]))
@@ -31,13 +31,13 @@ def _with_settings(frame: pd.DataFrame, run: StoredRun) -> pd.DataFrame:
     return frame
 
 
-def table(run: StoredRun) -> pd.DataFrame:
+def table(run: Run) -> pd.DataFrame:
     frame = pd.DataFrame(run.summary)
     blank = [name for name in frame if frame[name].isna().all()]
     return _with_settings(frame.astype(dict.fromkeys(blank, float)), run)
 
 
-def differences(run: StoredRun) -> pd.DataFrame:
+def differences(run: Run) -> pd.DataFrame:
     columns = ["measure", "better", "worse", "difference", "low", "high", "clear"]
     frame = pd.DataFrame(Comparison([run]).difference_rows(), columns=columns)
     return frame.astype({"difference": float, "low": float, "high": float, "clear": bool})
@@ -55,7 +55,7 @@ def _rows(entry: Entry, metric: str, gravity: int | None) -> pd.DataFrame:
     return frame.astype({"tick": int, "game": int})
 
 
-def long_curves(run: StoredRun, metrics: Sequence[str]) -> pd.DataFrame:
+def long_curves(run: Run, metrics: Sequence[str]) -> pd.DataFrame:
     entries = entries_of([run])
     for metric in metrics:
         curves.check_metric(entries, metric)

@@ -23,7 +23,7 @@ from swingy_jax.learners.parts.table import Table
 from swingy_jax.policies.kinds import Policy, PolicyFunction, as_policy, plays_as_python, rules_for
 from swingy_jax.policies.python_player import PythonPlayer, course_object
 from swingy_jax.solver import solve
-from swingy_jax.studies.run import OPTIMAL, RunSource, StoredRun, is_optimal, load_run
+from swingy_jax.studies.run import OPTIMAL, Run, RunSource, is_optimal, load_run
 from swingy_jax.training import episodes
 from swingy_jax.training.policy import LearnedPolicy
 
@@ -141,7 +141,7 @@ class Player(NamedTuple):
 
 def is_run(source: PlayerSource) -> TypeGuard[RunSource]:
     """Whether `source` is a run or names a run folder."""
-    return isinstance(source, StoredRun | str | os.PathLike) and not is_optimal(source)
+    return isinstance(source, Run | str | os.PathLike) and not is_optimal(source)
 
 
 def players(

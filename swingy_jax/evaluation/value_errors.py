@@ -38,7 +38,7 @@ from swingy_jax.evaluation.exact_values import (
     visits,
 )
 from swingy_jax.policies.kinds import Policy
-from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.run import Run
 
 METRICS = ("value_error", "value_bias")
 GAMES, PIXEL_GAMES, TICKS, STRIDE = 32, 4, 480, 5
@@ -47,7 +47,7 @@ _STAGES_AT_ONCE, _VERSION = 1024, 1
 
 Rows = dict[str, np.ndarray]
 """For each seed's fingerprint, a row for each of its stages: the tick, then each metric at each gravity."""
-_measured = weakref.WeakKeyDictionary[StoredRun, dict[str, Rows]]()
+_measured = weakref.WeakKeyDictionary[Run, dict[str, Rows]]()
 
 
 class _Sample(NamedTuple):
@@ -56,7 +56,7 @@ class _Sample(NamedTuple):
     learned: np.ndarray
 
 
-def value_errors(run: StoredRun, variant: str | None = None) -> dict[str, np.ndarray]:
+def value_errors(run: Run, variant: str | None = None) -> dict[str, np.ndarray]:
     """The "tick" is [seeds, stages], and each of `METRICS` [seeds, stages, gravities]: NaN after a divergence."""
     chosen, results = run.variant(variant), run.results(variant)
     if chosen.settings.in_python:
@@ -101,7 +101,7 @@ def _gravities(variant: Variant) -> Sequence[int]:
     return variant.settings.gravities if variant.settings.on_swingy else [0]
 
 
-def _measure(run: StoredRun, variant: Variant, seeds: list[int]) -> dict[int, list[list[float]]]:
+def _measure(run: Run, variant: Variant, seeds: list[int]) -> dict[int, list[list[float]]]:
     found: dict[int, list[list[float]]] = {seed: [] for seed in seeds}
     stages, worlds = iter(progress_bar("value errors", "stages", run.snapshots(variant.name, seeds))), None
     while True:

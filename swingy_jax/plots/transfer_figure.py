@@ -13,7 +13,7 @@ from swingy_jax.plots.drawing import COLOURS, Look, UsersAxes, axes_in, legend, 
 from swingy_jax.plots.looks import looks_of
 from swingy_jax.plots.scales import Scaled, fit_scales
 from swingy_jax.plots.setting_figures import draw_estimates, fit_setting
-from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.run import Run
 
 _OPTIMUM: Look = {"color": "black", "linestyle": "--", "linewidth": 0.8, "marker": "_"}
 _HOME: Look = {"color": "0.5", "linestyle": ":", "linewidth": 1}
@@ -37,7 +37,7 @@ def _by_game(results: Sequence[Result], rule: str) -> dict[str, list[Result]]:
     return games
 
 
-def transfer(results: Sequence[Result], rule: str, run: StoredRun | None, ax: UsersAxes) -> Figure:
+def transfer(results: Sequence[Result], rule: str, run: Run | None, ax: UsersAxes) -> Figure:
     """Trees per death against one `rule`, with a line for each variant."""
     if not all(result["gravity"] for result in results):
         raise SwingyError("only an evaluation on Swingy Monkey has rules to plot against")

@@ -12,7 +12,7 @@ from swingy_jax.analysis.tables import PASS_MARK, Table, as_text, number, with_i
 from swingy_jax.analysis.verdict import answer, divergences, warnings_of
 from swingy_jax.reports.result_tables import headline, overview
 from swingy_jax.reports.tasks import suite_parts
-from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.run import Run
 
 
 def range_of(figures: np.ndarray, most_trees: float = math.nan) -> str:
@@ -73,7 +73,7 @@ def _training(comparison: Comparison, entry: Entry) -> list[str]:
     return lines
 
 
-def digest_parts(run: StoredRun) -> list[Table | str]:
+def digest_parts(run: Run) -> list[Table | str]:
     if parts := suite_parts(run):
         return parts
     comparison = Comparison([run], patience=0)  # printing never waits for the solver
@@ -88,5 +88,5 @@ def digest_parts(run: StoredRun) -> list[Table | str]:
     return [*finals, *_training(comparison, entry), *divergences(comparison)]
 
 
-def digest(run: StoredRun) -> str:
+def digest(run: Run) -> str:
     return as_text(digest_parts(run))

@@ -9,7 +9,7 @@ import numpy as np
 from swingy_jax.analysis.played_games import Result, estimate_in
 from swingy_jax.analysis.tables import Table, as_html, as_text, number, with_interval
 from swingy_jax.reports.digest import range_of
-from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.run import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,7 +69,7 @@ class Evaluation:
     diverged: dict[str, list[int]]
     notes: list[str] = dataclasses.field(default_factory=list)
     _grid: tuple[str, ...] = dataclasses.field(default=(), compare=False)
-    _run: StoredRun | None = dataclasses.field(default=None, compare=False)
+    _run: Run | None = dataclasses.field(default=None, compare=False)
 
     def to_json(self) -> dict[str, Any]:
         return {"results": self.results, "diverged": self.diverged, "notes": self.notes}

@@ -14,13 +14,13 @@ from swingy_jax.analysis.tables import Table, html, latex, number
 from swingy_jax.analysis.tasks import Scoreboard, Task
 from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.core.files import csv_text
-from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.run import Run
 from swingy_jax.studies.variant_results import Results
 
 _MOST_SOLVED_UNASKED = 16
 
 
-def scoreboard_of(run: StoredRun, names: Sequence[str] = ()) -> Scoreboard:
+def scoreboard_of(run: Run, names: Sequence[str] = ()) -> Scoreboard:
     """Of the whole run, or of some `names`: either learners, on all their tasks, or single variants."""
     if names and set(names) <= set(run.variants):
         return Scoreboard.of({name: run.results(name) for name in names}, run.study.name)
@@ -117,7 +117,7 @@ def _overall_note(board: Scoreboard) -> str:
 _TASK_NOTE = "On each task, a share is the median seed's final greedy figure over the exact optimum."
 
 
-def suite_parts(run: StoredRun) -> list[Table | str] | None:
+def suite_parts(run: Run) -> list[Table | str] | None:
     """What is printed of a run over a suite, and None for any other."""
     if not all(Task.of(variant).in_suite for variant in run.study.variants):
         return None

@@ -15,7 +15,7 @@ from swingy_jax.plots.drawing import saved
 from swingy_jax.plots.layout import Layout
 from swingy_jax.reports.destination import ReportFolder
 from swingy_jax.reports.page import build_report
-from swingy_jax.studies.run import RunSource, StoredRun, is_optimal, load_run
+from swingy_jax.studies.run import Run, RunSource, is_optimal, load_run
 
 
 class Report(Path):
@@ -37,7 +37,7 @@ def _refuse_to_replace(paths: Sequence[Path]) -> None:
         )
 
 
-def _default_place(runs: Sequence[StoredRun], names: Sequence[str]) -> ReportFolder:
+def _default_place(runs: Sequence[Run], names: Sequence[str]) -> ReportFolder:
     if len(runs) > 1 or not (home := runs[0].path):
         return ReportFolder.at(claim_folder(Path("reports"), "report"))
     place = ReportFolder.at(home / "report")
@@ -60,7 +60,7 @@ def report(
     ]
     loaded = []
     for source in sources:
-        if not isinstance(source, StoredRun | str | os.PathLike):
+        if not isinstance(source, Run | str | os.PathLike):
             raise SwingyError(f"a report takes runs or their folders, not {type(source).__name__}")
         if not is_optimal(source):
             loaded.append(load_run(source))
@@ -76,5 +76,5 @@ def report(
     return Report(place.page)
 
 
-def curve_png(run: StoredRun) -> bytes:
+def curve_png(run: Run) -> bytes:
     return saved(plot(Layout(Comparison([run]))), "png")

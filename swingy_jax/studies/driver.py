@@ -25,7 +25,7 @@ from swingy_jax.studies.pools import Prepared, work_left
 from swingy_jax.studies.preparing import prepare
 from swingy_jax.studies.progress import Progress
 from swingy_jax.studies.retraining import SEEDS_TO_COMPARE, trains_alike
-from swingy_jax.studies.run import StoredRun, with_teacher
+from swingy_jax.studies.run import Run, with_teacher
 from swingy_jax.training.pool import Pool
 
 _POLL_SECONDS = 0.5
@@ -41,7 +41,7 @@ class Interrupted(KeyboardInterrupt):
 
 def run_study(
     study: Study, out: Path | bool, resume: bool, progress: bool, callback: Callback | None, device: str | None
-) -> StoredRun:
+) -> Run:
     """`out` is a folder, True for the next free one under runs/, or False for none."""
     if device is None and (device := suited_device(study)):
         _LOG.warning(
@@ -51,7 +51,7 @@ def run_study(
         return _run_study(study, out, resume, progress, callback)
 
 
-def _run_study(study: Study, out: Path | bool, resume: bool, progress: bool, callback: Callback | None) -> StoredRun:
+def _run_study(study: Study, out: Path | bool, resume: bool, progress: bool, callback: Callback | None) -> Run:
     leads, shared = jax.process_index() == 0, jax.process_count() > 1
     if isinstance(out, bool) and (resume or shared):
         raise SwingyError("resuming, and sharing a study between processes, need a run folder: give `out` (--out)")
@@ -66,7 +66,7 @@ def _run_study(study: Study, out: Path | bool, resume: bool, progress: bool, cal
     train = functools.partial(_train, prepared=prepared, shown=progress and leads, callback=callback)
     if not out:
         train(study, checkpoints := Checkpoints(None), stop_requested=lambda: False)
-        return StoredRun(study, checkpoints.shards_in_memory())
+        return Run(study, checkpoints.shards_in_memory())
     folder = Folder(out if isinstance(out, Path) else claim_folder(Path("runs"), study.name))
     with contextlib.ExitStack() as stack:
         with cluster.all_or_none():
@@ -92,7 +92,7 @@ def _run_study(study: Study, out: Path | bool, resume: bool, progress: bool, cal
             train(study, checkpoints, stop_requested=stop_requested)
         while shared and not {(id, seed) for id in ids for seed in study.seeds} <= finished_keys(folder):
             time.sleep(_POLL_SECONDS)  # a barrier would time out, since the others may need hours more
-        run = StoredRun(study, folder.finished_shards(), folder.path)
+        run = Run(study, folder.finished_shards(), folder.path)
         if leads:
             folder.finish(study, csv_text(run.summary))
         return run

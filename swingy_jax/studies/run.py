@@ -1,11 +1,14 @@
-"""A finished study, in memory or in a folder."""
+"""A finished study, in memory or in a folder.
+
+Its tables and figures come from later packages, which are slow to import, so each method imports its own.
+"""
 
 import dataclasses
 import functools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -32,7 +35,19 @@ from swingy_jax.training.experiment import Experiment
 from swingy_jax.training.policy import LearnedPolicy
 from swingy_jax.training.records import within
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+    from swingy_jax.plots.drawing import UsersAxes
+
 _USUAL_SNAPSHOTS = 20
+
+
+def _several(names: str | Sequence[str] | None) -> list[str]:
+    if names is None:
+        return []
+    return list(names) if isinstance(names, list | tuple) else [names]  # type: ignore[list-item]
 
 
 def is_optimal(source: object) -> bool:
@@ -40,7 +55,9 @@ def is_optimal(source: object) -> bool:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class StoredRun:
+class Run:
+    """A finished study: its results, its policies, and tables and figures of them."""
+
     study: Study
     shards: Sequence[Shard]
     path: Path | None = None
@@ -188,18 +205,93 @@ class StoredRun:
             scratch.finish(self.study.with_variants(map(with_teacher, self.study.variants)), csv_text(self.summary))
         return dataclasses.replace(self, shards=target.finished_shards(), path=target.path)
 
+    def table(self) -> DataFrame:
+        """A row for each variant and seed: summary.csv's columns, and one for each setting that varies."""
+        from swingy_jax.analysis.frames import table
+
+        return table(self)
+
+    def curves(self, metric: str | Sequence[str] | None = None) -> DataFrame:
+        """In long form: variant, seed, tick, game, gravity, metric, value, and the settings that vary.
+
+        `value_error` and `value_bias` take an exact solve, so they are there only if named here or in `metrics`.
+        """
+        from swingy_jax.analysis.frames import long_curves
+
+        return long_curves(self, _several(metric))
+
+    def compare(self) -> DataFrame:
+        """A row for each measure and pair of variants: measure, better, worse, difference, low, high and clear.
+
+        Variants are compared seed by seed, and only if they played the same game. A difference is `clear` if its
+        interval, which allows for the number of rows, leaves out 0.
+        """
+        from swingy_jax.analysis.frames import differences
+
+        return differences(self)
+
+    def scores(self) -> dict[str, np.ndarray]:
+        """For each learner, [seeds, tasks]: its final greedy policy's share of each task's exact optimum."""
+        from swingy_jax.reports.tasks import scoreboard_of
+
+        return scoreboard_of(self).scores
+
+    @property
+    def tasks(self) -> list[str]:
+        """The names of the columns of `scores`."""
+        from swingy_jax.reports.tasks import scoreboard_of
+
+        return [task.name for task in scoreboard_of(self).tasks]
+
+    def plot(
+        self,
+        metric: str | None = None,
+        *,
+        variants: str | Sequence[str] | None = None,
+        by: str | None = None,
+        gravity: int | None = None,
+        ax: UsersAxes = None,
+    ) -> Figure:
+        """One metric over training, `by` "games" or "ticks". With none, the learning curve beside the optimum.
+
+        Other figures are "seeds", "sensitivity", "heat_map", "causes", and the homework's "score_by_game" and "passed".
+        A run of several tasks has "tasks", "interquartile_mean", "chance_of_improvement" and "performance_profile".
+        `ax` is a Matplotlib Axes for each panel. A single one gets the lowest gravity, or the `gravity` given.
+        """
+        from swingy_jax.analysis.comparison import Comparison
+        from swingy_jax.plots.catalog import plot
+        from swingy_jax.plots.layout import Layout
+        from swingy_jax.plots.task_figures import TASK_PLOTS, plot_tasks
+        from swingy_jax.reports.tasks import scoreboard_of
+
+        if isinstance(metric, str) and metric in TASK_PLOTS:
+            return plot_tasks(scoreboard_of(self, _several(variants)), metric, ax)
+        chosen = [self.variant(name).name for name in _several(variants) or self.variants]
+        return plot(Layout(Comparison([self], chosen), ax, gravity), metric, by)
+
+    def __str__(self) -> str:
+        from swingy_jax.reports.digest import digest
+
+        return f"{self!r}\n{digest(self)}"
+
+    def _repr_html_(self) -> str:
+        from swingy_jax.analysis.tables import as_html
+        from swingy_jax.reports.digest import digest_parts
+
+        return as_html([repr(self).strip("<>"), *digest_parts(self)])
+
     @functools.cached_property
     def _owner(self) -> object:
         return object()
 
 
-RunSource = StoredRun | str | os.PathLike[str]
+RunSource = Run | str | os.PathLike[str]
 
 
 def with_teacher(variant: Variant) -> Variant:
     """With the policy itself in place of a run to `follow`, so that changes to that run's folder don't matter."""
     follow = variant.settings.follow
-    if isinstance(follow, StoredRun) or (isinstance(follow, str) and follow != OPTIMAL):
+    if isinstance(follow, Run) or (isinstance(follow, str) and follow != OPTIMAL):
         follow = restoring.kept_policy(follow) or load_run(follow).policy()
     if isinstance(follow, LearnedPolicy):  # a pupil's policy is its own teacher's
         follow = getattr(follow.experiment.learner, "follow", None) or follow
@@ -211,8 +303,9 @@ def warm_start(variant: Variant, experiment: Experiment, seeds: Sequence[int]) -
     return None if init is None else WarmStart(load_run(init), variant, experiment, seeds)
 
 
-def load_run(source: RunSource) -> StoredRun:
-    if isinstance(source, StoredRun):
+def load_run(source: RunSource) -> Run:
+    """Open a run folder."""
+    if isinstance(source, Run):
         return source
     if not isinstance(source, str | os.PathLike):
         raise SwingyError(f"expected a run or a run folder, not {source!r:.60}")
@@ -220,7 +313,7 @@ def load_run(source: RunSource) -> StoredRun:
     if not folder.manifest()["finished"]:
         hint = command_line(["swingy", "train", "--resume", "--out", str(folder.path)])
         raise SwingyError(f"{folder.path} has not finished; go on with: {hint}")
-    return StoredRun(folder.study(), folder.finished_shards(), folder.path)
+    return Run(folder.study(), folder.finished_shards(), folder.path)
 
 
 def load_policy(
@@ -233,3 +326,6 @@ def load_policy(
     if is_optimal(source):
         return solve(Rules.of(rules)).policy
     return load_run(source).policy(seed, variant)
+
+
+StoredRun = Run

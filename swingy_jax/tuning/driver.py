@@ -19,8 +19,8 @@ from swingy_jax.core.devices import use_all_cores_unless_set_up
 from swingy_jax.core.errors import SwingyError, as_number
 from swingy_jax.core.files import claim_folder
 from swingy_jax.core.waiting import showing_progress
-from swingy_jax.reports.run import Run
 from swingy_jax.studies.driver import Interrupted
+from swingy_jax.studies.run import Run
 from swingy_jax.tuning.folder import Request, TuningFolder
 from swingy_jax.tuning.plan import DEFAULT_COUNTS, OF_THE_TUNING, Plan, load_plan
 from swingy_jax.tuning.ranking import rank_trials

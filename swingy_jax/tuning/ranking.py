@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from swingy_jax.config.searches import Choices, Range, Trial, label
 from swingy_jax.config.settings import NAMES, Settings
-from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.run import Run
 from swingy_jax.studies.variant_results import Results
 from swingy_jax.tuning.objective import Objective
 from swingy_jax.tuning.plan import Contender
@@ -17,7 +17,7 @@ from swingy_jax.tuning.plan import Contender
 _EDGE, _EDGE_IF_OUTERMOST = 0.1, 0.25
 
 
-def results_on_tasks(run: StoredRun) -> dict[str, list[Results]]:
+def results_on_tasks(run: Run) -> dict[str, list[Results]]:
     """For each variant as the tuning named it, its results on each task."""
     found: dict[str, list[Results]] = {}
     for variant in run.study.variants:
@@ -92,7 +92,7 @@ def _allowed(setting: str, value: float) -> bool:
     return True
 
 
-def rank_trials(contenders: list[Contender], search: StoredRun, objective: Objective) -> list[Ranking]:
+def rank_trials(contenders: list[Contender], search: Run, objective: Objective) -> list[Ranking]:
     results, rankings = results_on_tasks(search), []
     for contender in contenders:
         names = map(contender.trial_name, range(len(contender.trials)))

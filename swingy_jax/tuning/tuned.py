@@ -14,8 +14,8 @@ from swingy_jax.config.settings.fields import plain
 from swingy_jax.core.errors import SwingyError, unknown
 from swingy_jax.core.files import csv_text, write_bytes, write_text
 from swingy_jax.reports.digest import digest_parts
-from swingy_jax.reports.run import Run
 from swingy_jax.reports.tasks import percent_with_interval
+from swingy_jax.studies.run import Run
 from swingy_jax.tuning.objective import Objective
 from swingy_jax.tuning.plan import describe_trial
 from swingy_jax.tuning.ranking import Ranking, results_on_tasks

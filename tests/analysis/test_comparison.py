@@ -17,7 +17,7 @@ from swingy_jax.plots import setting_figures
 from swingy_jax.plots.layout import Layout
 from swingy_jax.reports import result_tables
 from swingy_jax.reports.digest import digest
-from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.run import Run
 from swingy_jax.studies.variant_results import Results
 from swingy_jax.training.episodes import COUNTS
 from swingy_jax.training.metrics import COLUMNS
@@ -27,7 +27,7 @@ NOISE = np.linspace(0.9, 1.1, SEEDS)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class MadeUp(StoredRun):
+class MadeUp(Run):
     made: dict = dataclasses.field(default_factory=dict)
 
     def results(self, variant=None):
