@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from swingy_jax.config.settings.effects import idle, in_effect, lacks
 from swingy_jax.config.labels import labels, numbered
 from swingy_jax.config.routing import is_off, routed
 from swingy_jax.config.settings import BUILT_IN, Settings, conflicts, resolve
+from swingy_jax.config.settings.effects import lacks
 from swingy_jax.config.settings.fields import changed_settings, plain
 from swingy_jax.config.settings.kinds import Written
 from swingy_jax.config.settings.model import SCHEDULED
@@ -142,7 +142,7 @@ def _with_numbered_names(variants: list[Variant]) -> list[Variant]:
 
 
 def _lacked_by_all(name: str, variants: list[Variant]) -> str | None:
-    needs = lacks([variant.settings, name) for variant in variants]
+    needs = [lacks(variant.settings, name) for variant in variants]
     return needs[0] if all(needs) else None
 
 
