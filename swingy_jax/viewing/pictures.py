@@ -20,7 +20,7 @@ from swingy_jax.plots.grid_map import grid_map
 from swingy_jax.plots.policy_map import Slice, draw_map, draw_values
 from swingy_jax.policies.kinds import Policy
 from swingy_jax.solver.optimal import OptimalPolicy
-from swingy_jax.studies.run import StoredRun
+from swingy_jax.studies.run import Run
 from swingy_jax.viewing.annotating import RulesSource
 from swingy_jax.viewing.record import lowest_gravity_player, run_of
 from swingy_jax.viewing.recordings import PICTURE, check_redrawable
@@ -76,7 +76,7 @@ def policy_map(
     return path
 
 
-def _aim(player: Player, run: StoredRun | None, gamma: float | None) -> _Aim:
+def _aim(player: Player, run: Run | None, gamma: float | None) -> _Aim:
     policy, variant = player.function, run.variant(player.name) if run else None
     if gamma is not None:
         gamma = checked_number("gamma", gamma, 0, 1)

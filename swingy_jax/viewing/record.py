@@ -12,7 +12,7 @@ from swingy_jax.core.waiting import progress_bar, showing_progress
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.evaluation.players import MAX_GAMES, Gravities, Player, PlayerSource, is_run, players
 from swingy_jax.policies.kinds import Policy
-from swingy_jax.studies.run import OPTIMAL, StoredRun, is_optimal, load_run
+from swingy_jax.studies.run import OPTIMAL, Run, is_optimal, load_run
 from swingy_jax.viewing.annotating import RulesSource, with_marks
 from swingy_jax.viewing.recordings import track_of
 from swingy_render.recording import Recording, Track
@@ -23,7 +23,7 @@ DEFAULT_MAX_TREES, MOST_MONKEYS, MOST_RECORDED_TREES = 100, 64, 500_000
 _MOST_STAGES, _CHUNK_TICKS = 6, 1024
 
 
-def run_of(source: PlayerSource) -> StoredRun | None:
+def run_of(source: PlayerSource) -> Run | None:
     """The run that `source` is or names. None for any other player."""
     return load_run(source) if is_run(source) else None
 
@@ -73,7 +73,7 @@ def label_of(player: Player) -> str:
     return player.name if player.seed is None else f"{player.name}, seed {player.seed}"
 
 
-def _stages(run: StoredRun, lead: Player) -> Iterator[tuple[str, Player]]:
+def _stages(run: Run, lead: Player) -> Iterator[tuple[str, Player]]:
     assert lead.seed is not None
     kept = run.variant(lead.name).settings.snapshots
     # Play changes most at first. The last snapshot is the leader itself.
@@ -83,7 +83,7 @@ def _stages(run: StoredRun, lead: Player) -> Iterator[tuple[str, Player]]:
         yield f"after {100 * share:.3g}% of training", lead._replace(function=policy)
 
 
-def _ghosts(kind: PlayerSource, run: StoredRun | None, lead: Player) -> Iterator[tuple[str, Player]]:
+def _ghosts(kind: PlayerSource, run: Run | None, lead: Player) -> Iterator[tuple[str, Player]]:
     """Other players, under the leader's rules. `kind` is one of `GHOSTS`, or any player."""
     if not isinstance(kind, str) or kind not in GHOSTS or is_optimal(kind):
         if isinstance(kind, str) and not is_optimal(kind) and not Path(kind).exists():
