@@ -12,15 +12,30 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.custom_batching import custom_vmap
 from jax.extend.core import JaxprEqn
 
 from swingy_jax.compiler.arithmetic import FEW
+from swingy_jax.compiler.indexing import with_runs_axis
 from swingy_jax.compiler.primitives import ELEMENTWISE, type_of
+from swingy_jax.compiler.xla import compute_once
 
 _MOST_COLUMNS = 16
 
 Column = Callable[[int], Array]
 """From a column's number to that column, which keeps its axis with a length of 1."""
+
+
+@custom_vmap
+def _joined_in_rows(*pieces: Array) -> Array:
+    return jnp.concatenate(pieces)
+
+
+@_joined_in_rows.def_vmap
+def _each_joined_in_rows(size: int, flags: list[bool], *pieces: Array) -> tuple[Array, bool]:
+    """A scan transposes this back. XLA would otherwise transpose it number by number, through memory."""
+    rows = [piece.T for piece in with_runs_axis(size, flags, *pieces)]
+    return compute_once(jnp.concatenate(rows)).T, True
 
 
 class Columns:
@@ -55,6 +70,13 @@ class Columns:
         if (numbers := _chosen(equation, operands, axis)) is not None:
             return [lax.concatenate([column(number) for number in numbers], axis)]
         return None
+
+    def laid_out_for_scan(self, array: Any) -> Any:
+        """`array`. If it is a stack of whole numbers, then under `vmap` each is written as one row of all the runs."""
+        if id(array) not in self.stacks or array.ndim != 1 or not jnp.issubdtype(array.dtype, np.integer):
+            return array
+        _, column = self.stacks[id(array)]
+        return _joined_in_rows(*map(column, range(len(array))))
 
     def _stack(self, equation: JaxprEqn, operands: Sequence[Any], result: Any) -> tuple[int, Column] | None:
         name, parameters = equation.primitive.name, equation.params

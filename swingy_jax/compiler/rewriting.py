@@ -77,6 +77,8 @@ class _Evaluation:
             return self.run(body.jaxpr, body.consts, operands)
         if name in threefry.EXPANSIONS and (expansion := threefry.expanded(name, operands, parameters)):
             return self.run(expansion.jaxpr, expansion.consts, operands)
+        if name == "scan":
+            operands = list(map(self.columns.laid_out_for_scan, operands))
         key = name, tuple(map(_identity, operands)), tuple(map(_identity, parameters.values()))
         if key not in self.known:
             results = self.columns.taken(equation, operands) or self.queue.applied(equation, operands)

@@ -173,7 +173,7 @@ def test_loops_branches_and_gradients_within_the_function():
         def step(q, cell):
             return q.at[cell, q[cell].argmax()].max(x // 3), q[cell].max()
 
-        q, seen = lax.scan(step, q, cells)
+        q, seen = lax.scan(step, q, jnp.stack([cells[0], cells[2], 3, cells[3]]) // 2)
         q = lax.cond(x > 0, lambda: q.at[cells[0]].set(x % 2), lambda: q)
         count = lax.while_loop(lambda n: n < x, lambda n: n + 1 + q[cells[1]].argmin(), 0)
         return seen, count, jax.grad(lambda q: jax.nn.relu(q[cells]).max(axis=-1)[0] * x)(q)
