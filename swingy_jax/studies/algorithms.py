@@ -79,11 +79,10 @@ def _exploration(s: Settings) -> exploration.Exploration:
         return exploration.EpsilonGreedy(_epsilon(s))
     if s.exploration == "boltzmann":
         return exploration.Boltzmann(s.temperature)
-    return (
-        s.exploration
-        if isinstance(s.exploration, exploration.Exploration)
-        else exploration.ExplorationRule(s.exploration)
-    )
+    if isinstance(s.exploration, exploration.Exploration):
+        return s.exploration
+    assert not isinstance(s.exploration, str)
+    return exploration.ExplorationRule(s.exploration)
 
 
 def _trace_length(fading: float) -> int:
