@@ -1,12 +1,12 @@
 """Anyone's learner in the loop, and ours on the same terms."""
 
-import importlib.util
 from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from flax import nnx
 
 import swingy_jax as sj
 from helpers import ROOT, example, fixed_rule, same_results
@@ -238,11 +238,6 @@ def test_every_learner_trains_with_64_bit_floats_on():
 
 
 def test_an_nnx_module_is_a_network():
-    try:
-        nnx = importlib.import_module("flax.nnx")
-    except (ImportError, AttributeError) as error:
-        pytest.skip(f"this Flax's NNX doesn't import on this JAX: {error}")
-
     def small(rngs):
         return nnx.Sequential(nnx.Linear(5, 4, rngs=rngs), nnx.relu, nnx.Linear(4, 2, rngs=rngs))
 
