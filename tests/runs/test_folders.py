@@ -2,6 +2,7 @@ import csv
 import errno
 import json
 import os
+import runpy
 import shutil
 import signal
 import socket
@@ -234,6 +235,16 @@ def test_format_2_keeps_opening_and_resuming(monkeypatch):
         np.testing.assert_allclose(found, values, atol=1e-4)
     resumed = sj.train(out=shutil.copytree(DATA / "format-2" / "unfinished", "run"), resume=True, **QUIET)
     assert resumed.summary == expected["resumed"]
+
+
+def test_format_3_keeps_opening_and_growing(monkeypatch):
+    """The sample was written by the third release, and stopped while it grew. Never write it again."""
+    monkeypatch.setattr(plugins, "_registered", {})
+    expected = json.loads((DATA / "format-3" / "expected.json").read_text())
+    copy = Path(shutil.copytree(DATA / "format-3" / "growing", "run"))
+    assert sj.load_run(copy).summary == expected["summary"]
+    runpy.run_path(str(next(copy.glob("sources/*/plugin.py"))))
+    assert sj.sweep(out=copy, resume=True, **QUIET).summary == expected["grown"]
 
 
 def test_a_folder_copied_over_an_older_one_has_only_its_own_results():
