@@ -101,7 +101,7 @@ class Run:
         return [int(seed) for seed in seeds]
 
     def sound_seeds(self, variant: str | None, seeds: Sequence[int] | None) -> list[int]:
-        """`seeds`, none of which may have diverged, or else all that didn't."""
+        # Those given, none of which may have diverged, or else all that didn't.
         results = self.results(variant)
         for seed in self._checked_seeds(seeds or ()):
             if results.diverged[row := self.seeds.index(seed)]:
@@ -326,6 +326,3 @@ def load_policy(
     if is_optimal(source):
         return solve(Rules.of(rules)).policy
     return load_run(source).policy(seed, variant)
-
-
-StoredRun = Run
