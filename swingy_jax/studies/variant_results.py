@@ -20,6 +20,8 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 @dataclasses.dataclass(frozen=True)
 class Results:
+    """One variant's results, as arrays whose first axis is the seed."""
+
     variant: Variant
     seed: np.ndarray
     curve: np.ndarray  # [seeds, points + 1, gravities, COLUMNS]; the last point has the games cut off by the budget
