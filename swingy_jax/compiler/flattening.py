@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -155,6 +155,9 @@ _SCATTERS = {
     "scatter-min": "min",
     "scatter-max": "max",
 }
-RULES = {"gather": _gather, "dynamic_slice": _dynamic_slice, "dynamic_update_slice": _dynamic_update_slice} | {
-    name: functools.partial(_scatter, how) for name, how in _SCATTERS.items()
+RULES: dict[str, Callable[..., Any]] = {
+    "gather": _gather,
+    "dynamic_slice": _dynamic_slice,
+    "dynamic_update_slice": _dynamic_update_slice,
+    **{name: functools.partial(_scatter, how) for name, how in _SCATTERS.items()},
 }
