@@ -1,12 +1,15 @@
+import gc
 import json
 import os
 import signal
 from pathlib import Path
 
 import jax
+import psutil
 import pytest
 
 import swingy_jax as sj
+from swingy_jax.compiler import xla
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # the workers share any GPU
 # Two devices, as the command has on two cores, so that sharding is always part of what is tested.
@@ -67,3 +70,13 @@ def pytest_runtest_makereport(item):
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector):
     return _fail_if_skipped_unexpectedly((yield), collector.config)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def bounded_memory():
+    """JAX keeps all that it has traced and compiled. What later tests need again is in the cache on disk."""
+    yield
+    if psutil.Process().memory_info().rss > 2**30:
+        xla._executables.clear()
+        jax.clear_caches()
+        gc.collect()

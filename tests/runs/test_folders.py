@@ -285,13 +285,19 @@ def test_where_the_file_system_has_no_locks_a_killed_jobs_file_blocks_nothing(st
     assert sj.train(out=stopped, resume=True, **QUIET).summary[0]["ticks"] == 50_000
 
 
-def test_an_evaluation_that_is_stopped_loses_no_training(stop_after):
+def test_an_evaluation_that_is_stopped_loses_no_training(monkeypatch):
     settings = {"preset": "first-100", "games": 20, "max_trees": 5, "eval_games": 3000, "eval_max_trees": 20}
-    stop_after(14)
-    with pytest.raises(Interrupted):
+    advance = pool.Pool.advance
+
+    def stopping_in_the_evaluation(self):
+        advance(self)
+        if self.evaluating is not None:
+            signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patch, pytest.raises(Interrupted):
+        patch.setattr(pool.Pool, "advance", stopping_in_the_evaluation)
         sj.train(settings, out="run", **QUIET)
     assert "policy/model/weights" in np.load(next(Path("run").glob("checkpoint/unfinished*")))
-    stop_after(0)
     assert sj.train(out="run", resume=True, **QUIET).summary == sj.train(settings).summary
 
 
