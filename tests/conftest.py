@@ -80,3 +80,9 @@ def bounded_memory():
         xla._executables.clear()
         jax.clear_caches()
         gc.collect()
+
+
+@pytest.fixture(autouse=True)
+def patient_with_the_solver(monkeypatch):
+    """Otherwise whether a result names the optimum would depend on the machine's speed."""
+    monkeypatch.setattr("swingy_jax.analysis.optima.UNASKED_SOLVE_SECONDS", 600)

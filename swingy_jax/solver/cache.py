@@ -25,6 +25,10 @@ def _path(problem: Problem, method: str) -> Path:
     return cache_folder() / "solutions" / f"{digest[:32]}.npz"
 
 
+def is_cached(problem: Problem, method: str) -> bool:
+    return _path(problem, method).is_file()
+
+
 def cached(problem: Problem, method: str, compute: Callable[[], Settled]) -> Settled:
     """A cache that is damaged or can't be written costs time, and nothing else."""
     path = _path(problem, method)

@@ -17,7 +17,7 @@ from swingy_jax.core.waiting import showing_progress
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.envs.swingy.vec_env import gravity_place
 from swingy_jax.policies.kinds import Policy
-from swingy_jax.solver.cache import cached
+from swingy_jax.solver.cache import cached, is_cached
 from swingy_jax.solver.iteration import OutOfTime, Settled, best_value, iterate_policies, settle
 from swingy_jax.solver.problem import Problem
 from swingy_jax.solver.values import ActionValues
@@ -139,6 +139,8 @@ def quick_best_score(gravity: int, rules: Rules, deadline: float) -> float | Non
     """The optimum to three digits, for those who didn't ask for a solve: None if it isn't there by `deadline`."""
     problem = Problem.at(gravity, rules)
     with contextlib.suppress(OutOfTime):
+        if is_cached(problem, "value"):  # a slow machine may never get a quick answer in time
+            return best_value(problem, cached(problem, "value", lambda: settle(problem, None, deadline=deadline)))
         return best_value(problem, cached(problem, "quick", lambda: settle(problem, None, _QUICK_TOLERANCE, deadline)))
     return None
 

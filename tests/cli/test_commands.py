@@ -27,6 +27,7 @@ def command(capsys, monkeypatch):
 
 
 def test_train_as_a_new_user_would_and_again_without_compiling(monkeypatch):
+    sj.solve(gravity=1)  # so that on a slow machine too, each command names the optimum
     first = swingy("train", "tabular", "--ticks", "2e6")
     assert first.returncode == 0, first.stderr
     assert re.search(r"Gravity 1: [\d.]+ \(.*\) trees per death.*\nGravity 4: ", first.stdout)
