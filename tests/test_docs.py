@@ -52,6 +52,8 @@ def run_command(words, capsys):
         settings = read_toml(path)
         if path in sources.PRESETS.values() and "ticks" in settings:
             settings |= {"ticks": 20_000, "parallel_games": 16, "eval_games": 32, "eval_max_trees": 20}
+            if "hidden" in settings:
+                settings["hidden"] = [4]
         return settings
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as stop:

@@ -51,10 +51,12 @@ def test_commands_that_start_together_get_folders_of_their_own():
 
 
 def test_a_hint_is_quoted_for_the_shell_at_hand(monkeypatch):
-    assert files.command_line(["--out", "my run"]) == "--out 'my run'"
     with monkeypatch.context() as patch:
+        patch.setattr(os, "name", "posix")
+        posix_hint = files.command_line(["--out", "my run"])
         patch.setattr(os, "name", "nt")
         hint = files.command_line(["--out", r"runs\my run", r"runs\a"])
+    assert posix_hint == "--out 'my run'"
     assert hint == r'--out "runs\my run" runs\a'
 
 

@@ -41,12 +41,15 @@ def test_simulating_the_optimum_agrees(gravity, gap):
     assert agrees(sj.evaluate("optimal", rules=course, games=20_000), sj.solve(course).optima[0].value)
 
 
-def test_value_and_policy_iteration_agree_and_exact_evaluation_finds_the_same():
+def test_value_and_policy_iteration_agree_and_exact_evaluation_finds_the_same(monkeypatch):
     by_value, by_policy = (sj.solve(SMALL, method=method) for method in ("value", "policy"))
     best = by_value.optima[0].value
     assert by_policy.optima[0].value == pytest.approx(best, rel=1e-5)
     assert exact_score(by_policy.policy, 2, SMALL) == pytest.approx(best, rel=1e-5)
-    assert quick_best_score(2, SMALL, deadline=np.inf) == pytest.approx(best, rel=2e-3)
+    assert quick_best_score(2, SMALL, deadline=0) == pytest.approx(best)  # with no wait, since it has been solved
+    with monkeypatch.context() as patch:
+        patch.setenv("SWINGY_CACHE", "empty")
+        assert quick_best_score(2, SMALL, deadline=np.inf) == pytest.approx(best, rel=2e-3)
     assert agrees(sj.evaluate(by_value.policy, games=20_000), best)
 
 
