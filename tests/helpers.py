@@ -31,15 +31,21 @@ def swingy(*arguments, **options):
 
 
 def with_ctrl_c(code):
-    """A command for `code`, which gets Ctrl-C when its standard input ends. Windows can't send that to a process."""
-    press = "lambda: (sys.stdin.read(), signal.raise_signal(signal.SIGINT))"
-    start = f"import signal, sys, threading; threading.Thread(target={press}, daemon=True).start()"
-    return [sys.executable, "-c", f"{start}\n{code}"]
+    """A command for `code`, which `press_ctrl_c` can interrupt. Windows can't send Ctrl-C to a single process."""
+    listening = """
+import os, signal, threading, time
+def listen():
+    while not os.path.exists("ctrl-c"):
+        time.sleep(0.05)
+    signal.raise_signal(signal.SIGINT)
+threading.Thread(target=listen, daemon=True).start()
+"""
+    return [sys.executable, "-c", listening + code]
 
 
 def press_ctrl_c(process):
     if os.name == "nt":
-        process.stdin.close()
+        Path("ctrl-c").touch()
     else:
         process.send_signal(signal.SIGINT)
 

@@ -57,7 +57,7 @@ def test_train_as_a_new_user_would_and_again_without_compiling(monkeypatch):
 
 def test_ctrl_c_saves_and_says_how_to_go_on():
     arguments = [*with_ctrl_c("import swingy_jax.cli; swingy_jax.cli.main()"), "train", "first-100", "--ticks", "1e12"]
-    with subprocess.Popen([*arguments, "--out", "my run"], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen([*arguments, "--out", "my run"], stderr=subprocess.PIPE) as process:
         while b"first-100 on" not in (line := process.stderr.readline()):  # until it trains
             assert line
         press_ctrl_c(process)
@@ -78,7 +78,7 @@ def deaf():
         try: time.sleep(20)
         except KeyboardInterrupt: pass
 cli.main()"""
-    with subprocess.Popen([*with_ctrl_c(code), "deaf"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([*with_ctrl_c(code), "deaf"], stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         time.sleep(0.1)
         press_ctrl_c(process)
