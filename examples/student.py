@@ -25,4 +25,4 @@ run = sj.sweep(
     progress=True,
 )
 print((run.path / "report" / "table.md").read_text(encoding="utf-8"))
-print(f"Hand in {run.path / 'report' / 'curves-by-game.png'}, or all of {run.path / 'report' / 'report.html'}")
+print(f"Hand in {run.path / 'report' / 'score-by-game.png'}, or all of {run.path / 'report' / 'report.html'}")

@@ -121,8 +121,9 @@ def run_example(name):
 
 
 def test_the_student_gets_a_table_and_a_plot():
-    assert r"next\_height\_over\_gap | 100 | 0 |" in run_example("student.py")
-    assert Path("runs/sweep-1/report/curves-by-game.png").exists()
+    printed = run_example("student.py")
+    assert re.search(r"next\\_height\\_over\\_gap \| 100 \|.*\*\*[\d,]+ \(.*\)\*\* \|\n", printed)  # best in training
+    assert Path("runs/sweep-1/report/score-by-game.png").exists()
 
 
 def test_the_researchers_rule_is_swept_against_ours():
