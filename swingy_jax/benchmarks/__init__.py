@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from swingy_jax.core import waiting
 from swingy_jax.core.errors import SwingyError
 
 # name, the case that is timed, and the case that it is held against
@@ -101,8 +102,8 @@ def _measure(group: str, bar: tqdm) -> dict[str, Any]:
 
 
 def bench(progress: bool = False) -> Benchmark:
-    """Time this machine, beside plain C loops and Gymnasium's CartPole. It takes about two minutes."""
-    with tqdm(desc="timing", unit="case", disable=not progress, leave=False) as bar:
+    """Time this machine, beside plain C loops and Gymnasium's CartPole. It takes several minutes."""
+    with waiting.bar("timing", unit="case", disable=not progress, leave=False) as bar:
         found = _measure("one", bar) | _measure("all", bar)
         if _has_avx512():
             found |= _measure("avx2", bar)
