@@ -5,8 +5,10 @@
 Each trains 128 seeds on one core. A rate is the best of three calls of `sj.train`, taken in turn with the others.
 """
 
+import runpy
 import sys
 import time
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -77,26 +79,7 @@ class FourAxes(QLearning):
         return q.at[at].set((1 - self.alpha) * q[at] + self.alpha * target), {}
 
 
-class CountBonus(QLearning):
-    """The one in examples/count_bonus.py."""
-
-    bonus: float = 0.05
-
-    def init(self, key, spec):
-        zeros = super().init(key, spec)
-        return {"q": zeros, "visits": zeros}
-
-    def values(self, state, obs):
-        return state["q"][self.cell(obs)]
-
-    def act(self, state, obs, ctx):
-        return jnp.argmax(self.values(state, obs) + self.bonus / jnp.sqrt(1 + state["visits"][self.cell(obs)]), -1)
-
-    def update(self, state, step, ctx):
-        at = self.cell(step.obs), step.action
-        error = step.reward + 0.97 * ~step.terminated * self.values(state, step.next_obs).max(-1) - state["q"][at]
-        state = {"q": state["q"].at[at].add(self.alpha * error), "visits": state["visits"].at[at].add(1)}
-        return state, {"td_error": jnp.abs(error).mean()}
+CountBonus = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "count_bonus.py"))["CountBonus"]
 
 
 class Traces(QLearning):
