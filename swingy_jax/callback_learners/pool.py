@@ -29,7 +29,7 @@ class PythonJob(NamedTuple):
     curve_points: int
     eval_games: int
     eval_max_trees: int
-    eval_ticks: int | None = None
+    eval_ticks: tuple[float, ...]  # for each gravity
 
 
 def _frozen(learner: object, settings: Mapping[str, object]) -> Frozen:

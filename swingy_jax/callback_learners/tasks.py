@@ -32,7 +32,7 @@ class Training(NamedTuple):
 class Evaluation(NamedTuple):
     game_sets: list[GameSet]  # one for each gravity
     games: int
-    ticks: int | None  # once a set's games have taken this many, no more are started
+    ticks: tuple[float, ...]  # for each set: once its games have taken this many, no more are started
     fewest_games: int
 
 
@@ -69,10 +69,10 @@ def train_and_evaluate(task: tuple[Training, Evaluation], progress: Progress) ->
     training, evaluation = task
     learner, curve = _train(training, training.games, progress, _TRAINING_SHARE)
     player, played = PythonPlayer(learner), []
-    for games in evaluation.game_sets:
+    for games, most_ticks in zip(evaluation.game_sets, evaluation.ticks, strict=True):
         ends, ticks = [], 0
         for number in range(evaluation.games):
-            if evaluation.ticks is not None and ticks >= evaluation.ticks and number >= evaluation.fewest_games:
+            if ticks >= most_ticks and number >= evaluation.fewest_games:
                 break
             game = CallbackGame(games.rules, EvaluationRng(games, number))
             key = training.seed, number, game.game.gravity, 0

@@ -68,11 +68,19 @@ def by_run(devices: Sequence[jax.Device]) -> NamedSharding:
     return NamedSharding(Mesh(np.array(devices), ("runs",)), PartitionSpec("runs"))
 
 
-def over_runs(function: Callable[..., Any], sharding: NamedSharding, **jit_settings: Any) -> Callable[..., Any]:
-    """`function(state, per_run, shared)` for a pool: all but `shared` get a first axis of runs, split over devices."""
+def over_runs(
+    function: Callable[..., Any], sharding: NamedSharding, in_turn: bool = False, **jit_settings: Any
+) -> Callable[..., Any]:
+    """`function(state, per_run, shared)` for a pool: all but `shared` get a first axis of runs, split over devices.
+
+    A device works on all of its runs at once, or else on each `in_turn`.
+    """
 
     def on_device(state: Any, per_run: Any, shared: Any) -> Any:
-        if len(jax.tree.leaves(per_run)[0]) > 1:
+        several = len(jax.tree.leaves(per_run)[0]) > 1
+        if several and in_turn:
+            return jax.lax.map(lambda run: function(*run, shared), (state, per_run))
+        if several:
             return jax.vmap(function, (0, 0, None))(state, per_run, shared)
         # Not vmap, under which a loop whose length depends on the run would copy all of its state at each turn.
         result = function(*jax.tree.map(lambda leaf: leaf[0], (state, per_run)), shared)

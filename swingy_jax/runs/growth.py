@@ -12,7 +12,7 @@ from swingy_jax.config.study import Study, Variant
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.runs.folder import Folder
 
-_OF_EVALUATION = frozenset({"eval_games", "eval_max_trees", "eval_ticks", "evaluations"})
+_OF_EVALUATION = frozenset({"eval_games", "eval_max_trees", "eval_ticks", "eval_ticks_high_gravity", "evaluations"})
 
 
 class Changed(SwingyError):

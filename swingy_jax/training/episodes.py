@@ -5,12 +5,14 @@ before it, so short ones are not favoured, and no result depends on how many are
 """
 
 from collections.abc import Callable, Generator
+from types import EllipsisType
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import ArrayLike
 
 from swingy_jax.compiler.xla import any_run, bounded_jit, compute_once, on_cpu
 from swingy_jax.core.rng import Purpose, Rng
@@ -48,7 +50,7 @@ class Batch(Struct):
 
     first: np.uint32
     games: np.int32
-    ticks: np.float32
+    ticks: np.ndarray | Array
     lanes: int = static()
     capacity: int = static()  # the most games that a batch of this shape can hold
 
@@ -151,49 +153,48 @@ _compiled_begin = bounded_jit(begin)
 _compiled_play_on = bounded_jit(play_on)
 
 
-def first_chunk() -> ChunkSize:
-    return ChunkSize(_FIRST_TICKS, most=2**30)
-
-
 def play_batches(
     begin_batch: Callable[[Batch], Playing],
     continue_batch: Callable[[Batch, Playing, int], Playing],
-    chunk: ChunkSize,
     *,
     runs: int,
     lanes: int,
     games: int,
-    most_ticks: float = np.inf,
+    most_ticks: ArrayLike = np.inf,
+    wanted: np.ndarray | EllipsisType = ...,
 ) -> Generator[float, None, tuple[np.ndarray, np.ndarray]]:
     """Drive compiled forms of `begin` and `play_on`, which may add leading axes for `runs` and their gravities.
 
     It yields the share that is done after each compiled call, and returns the games' scores and causes of death.
-    A game counts if those before it took under `most_ticks` in all.
+    A game counts if those before it took under `most_ticks` in all, which may differ between gravities.
+    Only the `wanted` runs are looked at.
     """
     capacity = max(lanes, min(_BATCH_GAMES, _MOST_STORED_GAMES // runs))
     scores, causes, spent = [], [], np.zeros((), np.int64)
+    ticks_left = most_ticks = np.asarray(most_ticks, float)
     for first in range(0, games, capacity):
         size = min(capacity, games - first)
         # The device adds up ticks in float32, so it is told to play a little further than can count.
-        ticks_left = np.float32(1.01 * (most_ticks - spent.min()))
-        batch = Batch(np.uint32(first), np.int32(size), ticks_left, lanes, capacity)
+        batch = Batch(np.uint32(first), np.int32(size), np.asarray(1.01 * ticks_left, np.float32), lanes, capacity)
         playing, going = begin_batch(batch), True
+        chunk = ChunkSize(_FIRST_TICKS, most=2**30)  # each batch's own, since calls get cheaper as its runs end
         while going:
             with chunk.timed():
                 playing = continue_batch(batch, playing, chunk.size)
                 going = bool(np.asarray(playing.going).any())
             if going:
                 chunk.adjust()
-                by_games = (first + np.maximum(np.asarray(playing.started) - lanes, 0)) / games
-                by_ticks = (spent + np.asarray(playing.spent)) / most_ticks
+                by_games = (first + np.maximum(np.asarray(playing.started)[wanted] - lanes, 0)) / games
+                by_ticks = (spent + np.asarray(playing.spent)[wanted]) / most_ticks
                 yield float(np.maximum(by_games, by_ticks).clip(max=1).mean())
-        score, cause, ticks = (np.asarray(field)[..., :size] for field in playing.ended)
+        score, cause, ticks = (np.asarray(field)[wanted][..., :size] for field in playing.ended)
         spent_before = spent[..., None] + ticks.cumsum(axis=-1, dtype=np.int64) - ticks
-        counted = (spent_before < most_ticks) | (np.arange(first, first + size) < FEWEST_GAMES)
+        counted = (spent_before < most_ticks[..., None]) | (np.arange(first, first + size) < FEWEST_GAMES)
         scores.append(score)
         causes.append(np.where(counted, cause, NOT_COUNTED))
         spent = spent + ticks.sum(axis=-1, dtype=np.int64)
-        if spent.min() >= most_ticks and first + size >= FEWEST_GAMES:
+        ticks_left = (most_ticks - spent).reshape(-1, *most_ticks.shape).max(axis=0)
+        if (ticks_left <= 0).all() and first + size >= FEWEST_GAMES:
             break
         yield (first + size) / games
     return np.concatenate(scores, axis=-1), np.concatenate(causes, axis=-1)
@@ -214,7 +215,6 @@ def play_games(
     steps = play_batches(
         lambda batch: _compiled_begin(env, rng, batch),
         lambda batch, playing, ticks: _compiled_play_on(env, policy, rng, batch, playing, np.int32(ticks)),
-        first_chunk(),
         runs=1,
         lanes=evaluation_lanes(1, games),
         games=games,

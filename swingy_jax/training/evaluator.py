@@ -5,20 +5,22 @@ from collections.abc import Generator, Iterator, Sequence
 import numpy as np
 
 from swingy_jax.compiler.xla import on_cpu
+from swingy_jax.envs.swingy.rules import MIN_SPACING
 from swingy_jax.training import episodes
-from swingy_jax.training.program import Arrays, Program, program_for
+from swingy_jax.training.program import Arrays, Program
 from swingy_jax.training.records import Job, stack
 from swingy_jax.training.timetable import Timetable
 
 
 class Evaluator:
     def __init__(self, program: Program, timetable: Timetable) -> None:
-        if on_cpu() and timetable.long_evaluation:
-            # One run's games fill a core. Alone, its table stays in the cache and it waits for no better policy.
-            program = program_for(program.config, program.platform, program.lanes // program.width, 1, False)
         self.program, self.timetable = program, timetable
-        self.lanes = episodes.evaluation_lanes(program.width, timetable.games_on_the_way)
-        self.chunk = episodes.first_chunk()
+        games = timetable.games_on_the_way
+        if on_cpu():
+            # Games that are in play when the bound on ticks is reached are played for nothing, so keep them few.
+            longest_game = MIN_SPACING * timetable.eval_max_trees
+            games = int(min(games, timetable.ticks_to_evaluate(timetable.eval_games).min() / longest_game / 2 + 1))
+        self.lanes = episodes.evaluation_lanes(1 if on_cpu() else program.width, games)
 
     def steps(
         self, jobs: Sequence[Job], policies: Sequence[Arrays], games: int, into: Sequence[np.ndarray]
@@ -37,16 +39,19 @@ class Evaluator:
         self, jobs: Sequence[Job], policies: Sequence[Arrays], games: int, counts: list[np.ndarray]
     ) -> Generator[float]:
         program, max_trees = self.program, self.timetable.eval_max_trees
-        rows = [*range(len(jobs)), *[0] * (program.lanes - len(jobs))]  # spare lanes repeat the first
+        # Every device gets a job before any gets a second. Spare lanes repeat the first job, and play nothing.
+        turns = np.arange(program.lanes).reshape(program.width, -1).T.ravel()
+        wanted = turns < len(jobs)
+        rows = np.where(wanted, turns, 0)
         placed = program.place(stack([policies[row] for row in rows]))
         runs = program.runs([jobs[row].experiment for row in rows], [jobs[row].seed for row in rows])
         score, cause = yield from episodes.play_batches(
-            lambda batch: program.begin_evaluation(runs, batch, max_trees),
+            lambda batch: program.begin_evaluation(runs, wanted, batch, max_trees),
             lambda batch, playing, ticks: program.evaluate(playing, runs, placed, batch, max_trees, ticks),
-            self.chunk,
             runs=program.lanes,
             lanes=self.lanes,
             games=games,
             most_ticks=self.timetable.ticks_to_evaluate(games),
+            wanted=np.argsort(turns)[: len(jobs)],
         )
-        counts.extend(episodes.count(score[: len(jobs)], cause[: len(jobs)]))
+        counts.extend(episodes.count(score, cause))

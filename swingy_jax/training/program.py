@@ -54,7 +54,8 @@ class Program:
         self._restart_all = devices.over_runs(self._restart, self.sharding, donate_argnums=0)
         self._advance_all = devices.over_runs(self._advance, self.sharding, donate_argnums=0, threads=threads)
         self._begin_all = devices.over_runs(self._begin, self.sharding)
-        self._evaluate_all = devices.over_runs(self._evaluate, self.sharding)
+        # One run's games fill a core. Alone, its table stays in the cache and it waits for no better policy.
+        self._evaluate_all = devices.over_runs(self._evaluate, self.sharding, in_turn=platform == "cpu")
         self._placed: tuple[list[Experiment], Any] = [], None
 
     def place(self, tree: Any) -> Any:
@@ -92,8 +93,9 @@ class Program:
     def play_games(self, state: Arrays, runs: Runs, rounds: int, pause_at: np.ndarray) -> tuple[Arrays, Report]:
         return self._advance_all(state, (runs, self.place(pause_at.astype(np.int32))), np.int32(rounds))
 
-    def begin_evaluation(self, runs: Runs, batch: Batch, max_trees: int) -> Playing:
-        return self._begin_all(None, runs, (batch, np.int32(max_trees)))
+    def begin_evaluation(self, runs: Runs, wanted: np.ndarray, batch: Batch, max_trees: int) -> Playing:
+        """A lane that is not `wanted` has no games to play."""
+        return self._begin_all(self.place(wanted), runs, (batch, np.int32(max_trees)))
 
     def evaluate(
         self, playing: Playing, runs: Runs, policies: Arrays, batch: Batch, max_trees: int, ticks: int
@@ -120,27 +122,37 @@ class Program:
         return named_arrays(state), report
 
     def _at_each_gravity[SoFar](
-        self, run: Runs, max_trees: Array, function: Callable[[VecEnv, Rng, SoFar], Playing], playing: SoFar
+        self,
+        run: Runs,
+        batch: Batch,
+        max_trees: Array,
+        function: Callable[[VecEnv, Rng, Batch, SoFar], Playing],
+        playing: SoFar,
     ) -> Playing:
+        """The `batch` has a bound on ticks for each gravity."""
         experiment = self._loop(run).experiment
 
-        def at_gravity(both: tuple[Array, SoFar]) -> Playing:
-            gravity, games = both
-            return function(
-                experiment.evaluation_env(gravity, max_trees), episodes.evaluation_rng(run.seed, 0, gravity), games
-            )
+        def at_gravity(column: tuple[Array, Array, SoFar]) -> Playing:
+            gravity, most_ticks, games = column
+            env, rng = experiment.evaluation_env(gravity, max_trees), episodes.evaluation_rng(run.seed, 0, gravity)
+            return function(env, rng, batch.replace(ticks=most_ticks), games)
 
-        return jax.lax.map(at_gravity, (jnp.array(experiment.gravities, jnp.int32), playing))
+        return jax.lax.map(at_gravity, (jnp.array(experiment.gravities, jnp.int32), batch.ticks, playing))
 
-    def _begin(self, _: None, run: Runs, shared: tuple[Batch, Array]) -> Playing:
-        return self._at_each_gravity(run, shared[1], lambda env, rng, _: episodes.begin(env, rng, shared[0]), None)
+    def _begin(self, wanted: Array, run: Runs, shared: tuple[Batch, Array]) -> Playing:
+        def begin(env: VecEnv, rng: Rng, batch: Batch, _: None) -> Playing:
+            return episodes.begin(env, rng, batch)._replace(going=wanted)
+
+        return self._at_each_gravity(run, *shared, begin, None)
 
     def _evaluate(self, playing: Playing, per_run: tuple[Runs, Arrays], shared: tuple[Batch, Array, Array]) -> Playing:
         (run, arrays), (batch, max_trees, ticks) = per_run, shared
         policy = LearnedPolicy(arrays, self._loop(run).experiment)
-        return self._at_each_gravity(
-            run, max_trees, lambda env, rng, games: episodes.play_on(env, policy, rng, batch, games, ticks), playing
-        )
+
+        def play_on(env: VecEnv, rng: Rng, batch: Batch, games: Playing) -> Playing:
+            return episodes.play_on(env, policy, rng, batch, games, ticks)
+
+        return self._at_each_gravity(run, batch, max_trees, play_on, playing)
 
 
 program_for = by_config(Program)

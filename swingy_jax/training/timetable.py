@@ -35,7 +35,7 @@ class Timetable:
     curve_points: int
     eval_games: int
     eval_max_trees: int
-    eval_ticks: int | None = None
+    eval_ticks: tuple[float, ...]  # for each gravity
     evaluations: int = 0
     snapshots: tuple[float, ...] = ()  # rising shares of the budget
     even_points: bool = False  # as in format 1; else point k of n ends at (k / n)², which shows the start in detail
@@ -56,9 +56,9 @@ class Timetable:
     def long_evaluation(self) -> bool:
         return self.eval_games * self.eval_max_trees * (self.evaluations + 1) > _BRIEF_TREES
 
-    def ticks_to_evaluate(self, games: int) -> float:
+    def ticks_to_evaluate(self, games: int) -> np.ndarray:
         """The bound on an evaluation's ticks at each gravity, in proportion to its `games`."""
-        return math.inf if self.eval_ticks is None else self.eval_ticks * games / self.eval_games
+        return np.array(self.eval_ticks) * games / self.eval_games
 
     @property
     def _grain(self) -> int:

@@ -84,7 +84,7 @@ class Counting(Plain):
 )
 def test_a_setting_holds_from_the_constructor_on(learner, settings, after_a_game):
     check_learner(learner, settings)
-    result = trained(PythonJob(0, 0, learner, settings, sj.Rules(), 1, 1, 1, 1))
+    result = trained(PythonJob(0, 0, learner, settings, sj.Rules(), 1, 1, 1, 1, (1e6, 1e6)))
     assert {name: getattr(result, name) for name in after_a_game} == after_a_game
     assert Plain.BINS == 4
 

@@ -50,7 +50,7 @@ class Untidy(Explorer):
 
 
 def job(learner, seed=0, variant=0, games=12, **settings):
-    return PythonJob(variant, seed, learner, settings, sj.Rules(max_trees=6), games, 6, 3, 4)
+    return PythonJob(variant, seed, learner, settings, sj.Rules(max_trees=6), games, 6, 3, 4, (1e6, 1e6))
 
 
 def finish(jobs):

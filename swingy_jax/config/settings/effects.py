@@ -27,7 +27,7 @@ def whole_optimiser(optimizer: object) -> bool:
 _NEEDS: list[tuple[str, Callable[[Settings], object], str]] = [
     ("a built-in learner; a field of your own is learner.NAME", lambda s: s.learner is None, OF_OUR_LEARNERS),
     ("a learner in JAX", lambda s: not s.in_python, OF_THE_LOOP),
-    ("env = swingy", lambda s: s.on_swingy, " ".join(LIMITS) + " swing_first eval_max_trees"),
+    ("env = swingy", lambda s: s.on_swingy, " ".join(LIMITS) + " swing_first eval_max_trees eval_ticks_high_gravity"),
     ("another env; this game's cap is max_trees", lambda s: not s.on_swingy, "max_ticks"),
     ("a linear model or a network", lambda s: s.model != "table", "encoding"),
     ("features other than pixels", lambda s: s.features != "pixels", "encoding bins"),

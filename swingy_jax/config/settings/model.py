@@ -1,5 +1,6 @@
 """Every setting of one learner's training: its type, range, default and meaning."""
 
+import math
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -157,6 +158,9 @@ class Settings(BaseModel):
     eval_ticks: Whole | None = _setting(
         None, "Past the first 32, none of those starts once they have taken this many ticks.", ge=1, le=MAX_TICKS
     )
+    eval_ticks_high_gravity: Whole | None = _setting(
+        None, "That bound at each gravity but the lowest, where games last far longer.", ge=1, le=MAX_TICKS
+    )
     evaluations: Whole = _setting(0, "Evaluations on the way, each with 256 of those games or a tenth.", ge=0, le=99)
     curve_points: Whole = _setting(200, "The most points in a learning curve.", ge=1, le=10_000)
     snapshots: Whole = _setting(0, "Policies to keep along the way, at even shares of the budget.", ge=0, le=1000)
@@ -165,6 +169,12 @@ class Settings(BaseModel):
     @property
     def rules(self) -> Rules:
         return Rules(**{name: getattr(self, name) for name in LIMITS})
+
+    @property
+    def eval_ticks_by_gravity(self) -> tuple[float, ...]:
+        at_lowest = self.eval_ticks or math.inf
+        higher_gravities = self.gravities[1:] if self.on_swingy else ()
+        return at_lowest, *(self.eval_ticks_high_gravity or at_lowest for _ in higher_gravities)
 
     @property
     def on_swingy(self) -> bool:

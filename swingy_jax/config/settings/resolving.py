@@ -17,6 +17,7 @@ from swingy_jax.envs import catalog
 from swingy_jax.envs.swingy.rules import MIN_SPACING
 
 _PYTHON_GAMES, _SNAPSHOTS_FOR_VALUES = 100, 20
+_FEWEST_EVAL_TICKS = 100_000
 
 
 def describe(name: str) -> str:
@@ -107,6 +108,7 @@ _DEPENDENT = {
     "eval_games": "1,536 to 4,096, by the budget; 256 for a learner in plain Python",
     "eval_max_trees": "100 to 1,000, by the budget",
     "eval_ticks": "none if eval_games is given; else 1e6, less for a slow learner and more for a large budget",
+    "eval_ticks_high_gravity": "eval_ticks; for a short run with no eval_ticks or eval_games, a quarter of its ticks",
     "evaluations": "9 from about 25 million ticks, else 0",
 }
 
@@ -129,7 +131,7 @@ def _dependent_defaults(settings: Settings) -> Written:
 def _evaluation_defaults(settings: Settings, training_ticks: int) -> Written:
     """A million ticks are enough for the best policy to die 1,500 times at gravity 1. Slow learners get fewer."""
     if settings.in_python or settings.features == "pixels" or not settings.on_swingy:
-        fewest_ticks = 100_000
+        fewest_ticks = _FEWEST_EVAL_TICKS
     elif settings.model == "network":
         fewest_ticks = 500_000
     else:
@@ -137,10 +139,15 @@ def _evaluation_defaults(settings: Settings, training_ticks: int) -> Written:
     ticks = training_ticks // 20  # a long training can afford a twentieth more for each gravity
     trees = ticks // MIN_SPACING
     cap = min(max(trees // 1024, 100), 1000)
+    bound = max(ticks, fewest_ticks)
+    # Even a poor policy uses up a high gravity's bound, and a short run would spend most of its time there.
+    high_gravity_bound = max(training_ticks // 4, _FEWEST_EVAL_TICKS)
+    is_short = high_gravity_bound < bound and not settings.model_fields_set & {"eval_games", "eval_ticks"}
     return {
         "eval_games": 256 if settings.in_python else min(max(trees // cap, 1536), 4096),
         "eval_max_trees": cap,
         # Games that are asked for by number are all played. So are those of a run that was stored with no bound.
-        "eval_ticks": None if "eval_games" in settings.model_fields_set else max(ticks, fewest_ticks),
+        "eval_ticks": None if "eval_games" in settings.model_fields_set else bound,
+        "eval_ticks_high_gravity": high_gravity_bound if is_short and len(settings.gravities) > 1 else None,
         "evaluations": 9 if trees >= 50 * 1024 else 0,
     }
