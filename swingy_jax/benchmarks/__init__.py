@@ -90,6 +90,8 @@ def _measure(group: str, bar: tqdm) -> dict[str, Any]:
     found: dict[str, Any] = {}
     command = [sys.executable, "-m", "swingy_jax.benchmarks", group]
     variables = dict(os.environ)
+    if group != "gpu":  # one game would take a GPU many minutes
+        variables["JAX_PLATFORMS"] = "cpu"
     if group == "avx2":
         variables["XLA_FLAGS"] = variables.get("XLA_FLAGS", "") + " --xla_cpu_max_isa=AVX2"
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=variables) as worker:
@@ -104,7 +106,7 @@ def _measure(group: str, bar: tqdm) -> dict[str, Any]:
 def bench(progress: bool = False) -> Benchmark:
     """Time this machine, beside plain C loops and Gymnasium's CartPole. It takes several minutes."""
     with waiting.bar("timing", unit="case", disable=not progress, leave=False) as bar:
-        found = _measure("one", bar) | _measure("all", bar)
+        found = _measure("one", bar) | _measure("all", bar) | _measure("gpu", bar)
         if _has_avx512():
             found |= _measure("avx2", bar)
     results = []

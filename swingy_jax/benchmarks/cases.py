@@ -185,6 +185,11 @@ def with_only_avx2() -> Iterator[dict[str, Any]]:
 def on_all_cores() -> Iterator[dict[str, Any]]:
     sj.use_all_cores()
     yield {"separate tables, all cores": timed(_separate_tables()), "machine": describe_machine()}
-    if not on_cpu():
-        yield {"wide rollout": timed(rollout(2**20, 20_000))}
-        yield {"wide table": timed(training(LIKE_THE_YARDSTICK, parallel_games=2**18, ticks=4e9, evaluations=0))}
+
+
+def on_the_gpu() -> Iterator[dict[str, Any]]:
+    """Work that is wide enough for one. Without a GPU there is nothing to time."""
+    if on_cpu():
+        return
+    yield {"wide rollout": timed(rollout(2**20, 20_000)), "machine": describe_machine()}
+    yield {"wide table": timed(training(LIKE_THE_YARDSTICK, parallel_games=2**18, ticks=4e9, evaluations=0))}
