@@ -35,7 +35,7 @@ COMMANDS = {
     "review table-0 --games {size}": 16,
     "replay optimal --gravity 4 --ticks {size} --out game-{run}.html": 100,
     "replay optimal --gravity 4 --ticks {size} --out game-{run}.gif": 100,
-    "grade class-of-{size} --out grades-{run}": 3,
+    "grade class-of-{size} --max-trees 60 --out grades-{run}": 3,
 }
 
 
