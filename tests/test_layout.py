@@ -3,7 +3,7 @@
 import ast
 import graphlib
 
-from helpers import ROOT
+from helpers import ROOT, python
 
 ORDER = """
     compiler core envs features policies learners solver training callback_learners provenance config runs
@@ -49,3 +49,10 @@ def test_no_modules_import_each_other():
 def test_each_package_says_its_job_in_its_first_line():
     packages = [path for path in FILES.values() if path.name == "__init__.py"]
     assert [path for path in packages if not ast.get_docstring(ast.parse(path.read_text(encoding="utf-8")))] == []
+
+
+def test_reports_start_without_the_slow_parts_of_scipy():
+    """They would add a second or two to every command that trains."""
+    loaded = python("import sys, swingy_jax.api, swingy_jax.reports.writing; print(*sys.modules)").split()
+    assert "swingy_jax.reports.page" in loaded
+    assert not {"scipy.stats", "scipy.sparse"} & set(loaded)

@@ -6,7 +6,7 @@ The intervals are from the stratified bootstrap, which draws seeds anew within e
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from swingy_jax.analysis.statistics import ENOUGH_SEEDS, Estimate
 
@@ -19,7 +19,7 @@ def _bootstrap(strata: Sequence[np.ndarray], statistic: Callable[..., np.ndarray
     if min(map(len, strata)) < ENOUGH_SEEDS:
         unknown = np.full_like(statistic(*strata), np.nan)
         return unknown, unknown
-    return stats.bootstrap(
+    return scipy.stats.bootstrap(
         strata,
         lambda *resampled, axis: statistic(*resampled),
         n_resamples=_RESAMPLES,
@@ -36,7 +36,7 @@ def _estimate(strata: Sequence[np.ndarray], statistic: Callable[..., np.ndarray]
 
 def middle_half_mean(*tasks: np.ndarray) -> np.ndarray:
     """The interquartile mean of all the tasks' scores together."""
-    return stats.trim_mean(np.concatenate(tasks, axis=-1), 0.25, axis=-1)
+    return scipy.stats.trim_mean(np.concatenate(tasks, axis=-1), 0.25, axis=-1)
 
 
 def interquartile_mean(scores: np.ndarray) -> Estimate:
@@ -58,7 +58,7 @@ def chance_of_improvement(first: np.ndarray, second: np.ndarray) -> Estimate:
 
     def chance(*strata: np.ndarray) -> np.ndarray:
         both = np.concatenate([np.stack(strata[:task_count]), np.stack(strata[task_count:])], axis=-1)
-        rank_sums = stats.rankdata(both, axis=-1)[..., :first_seeds].sum(axis=-1)
+        rank_sums = scipy.stats.rankdata(both, axis=-1)[..., :first_seeds].sum(axis=-1)
         wins = rank_sums - first_seeds * (first_seeds + 1) / 2  # Mann and Whitney's U
         return wins.mean(axis=0) / (first_seeds * second_seeds)
 

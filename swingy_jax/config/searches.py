@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.stats import qmc
+import scipy
 
 from swingy_jax.config.settings import canonical
 from swingy_jax.config.settings.fields import plain
@@ -118,7 +118,7 @@ def draw_trials(search: Search, count: int) -> list[Trial]:
     if not search:
         return [{}]
     columns = sorted(search)  # so that the order in which they were written doesn't matter
-    points = qmc.Sobol(len(search), rng=np.random.default_rng(0)).random_base2(_SOBOL_POINTS_LOG2)
+    points = scipy.stats.qmc.Sobol(len(search), rng=np.random.default_rng(0)).random_base2(_SOBOL_POINTS_LOG2)
     trials: dict[tuple[object, ...], Trial] = {}
     for point in points:
         trial = {setting: values.at(float(point[columns.index(setting)])) for setting, values in search.items()}

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
-from scipy.sparse.linalg import bicgstab, spsolve
+import scipy
 
 FEW_STATES = 1000
 """Up to here, equations are solved directly. Beyond, that can fill in a whole matrix and take hours."""
@@ -14,11 +12,14 @@ TOLERANCE = 1e-13
 
 _SWEEPS_BETWEEN_CHECKS, _FIRST_SWEEPS, _LAST_SWEEPS, _KRYLOV_STEPS = 8, 400, 4000, 2000
 
+# An alias is worked out only when asked for, so commands that solve no such chain needn't import scipy.sparse.
+type Matrix = scipy.sparse.csr_array
+
 
 class Chain(NamedTuple):
     """For each row: the probabilities of going on to each state, that of ending, and the expected reward."""
 
-    going_on: sparse.csr_array
+    going_on: Matrix
     ending: np.ndarray
     reward: np.ndarray
 
@@ -45,11 +46,11 @@ def iterate(
     return Iterated(values, most, False)
 
 
-def distances(going_on: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
+def distances(going_on: Matrix, targets: np.ndarray) -> np.ndarray:
     """The fewest ticks in which each state can lead to one of `targets`, a mask."""
     if targets.all() or not targets.any():
         return np.where(targets, 0, np.inf)
-    return csgraph.dijkstra(going_on.T, indices=np.flatnonzero(targets), unweighted=True, min_only=True)
+    return scipy.sparse.csgraph.dijkstra(going_on.T, indices=np.flatnonzero(targets), unweighted=True, min_only=True)
 
 
 def state_values(chain: Chain, gamma: float, guess: np.ndarray | None = None) -> np.ndarray:
@@ -57,7 +58,7 @@ def state_values(chain: Chain, gamma: float, guess: np.ndarray | None = None) ->
     going_on, ending, reward = chain
     values, unknowns = np.zeros(len(reward)), np.isfinite(distances(going_on, reward != 0))
     if gamma == 1:
-        _, part = csgraph.connected_components(going_on, connection="strong")
+        _, part = scipy.sparse.csgraph.connected_components(going_on, connection="strong")
         before, after = going_on.nonzero()
         endless = ~np.isin(part, np.concatenate([part[ending > 0], part[before][part[before] != part[after]]]))
         up, down = (np.isfinite(distances(going_on, endless & (sign * reward > 0))) for sign in (1, -1))
@@ -69,31 +70,33 @@ def state_values(chain: Chain, gamma: float, guess: np.ndarray | None = None) ->
     return values
 
 
-def _solved(discounted: sparse.csr_array, reward: np.ndarray, guess: np.ndarray) -> np.ndarray:
+def _solved(discounted: Matrix, reward: np.ndarray, guess: np.ndarray) -> np.ndarray:
     """Sweeps are quickest if they converge. Next come Krylov's method and then, for long corridors, elimination."""
 
     def swept(values: np.ndarray, most: int) -> Iterated:
         return iterate(lambda v: reward + discounted @ v, lambda v: abs(reward) + discounted @ abs(v), values, most)
 
-    system, values = sparse.eye_array(len(reward), format="csr") - discounted, None
+    system, values = scipy.sparse.eye_array(len(reward), format="csr") - discounted, None
     if len(reward) > FEW_STATES:
         first = swept(guess, _FIRST_SWEEPS)
         if first.converged:
             return first.values
         values = _by_krylov(system, reward, first.values)
     if values is None:
-        values = np.atleast_1d(spsolve(system.tocsc(), reward))
+        values = np.atleast_1d(scipy.sparse.linalg.spsolve(system.tocsc(), reward))
     return swept(values, _LAST_SWEEPS).values  # which mends values that are tiny beside the largest
 
 
-def _by_krylov(system: sparse.csr_array, reward: np.ndarray, values: np.ndarray) -> np.ndarray | None:
+def _by_krylov(system: Matrix, reward: np.ndarray, values: np.ndarray) -> np.ndarray | None:
     """Each round solves for what is left of the error, since the method's own idea of that drifts."""
     for _ in range(3):
         residual = reward - system @ values
         if (size := np.abs(residual).max()) <= TOLERANCE / 10 * np.abs(values).max():
             return values
         with np.errstate(all="ignore"):
-            correction, failure = bicgstab(system, residual / size, rtol=1e-9, maxiter=_KRYLOV_STEPS)
+            correction, failure = scipy.sparse.linalg.bicgstab(
+                system, residual / size, rtol=1e-9, maxiter=_KRYLOV_STEPS
+            )
         if failure > 0 or not np.isfinite(correction).all():
             break
         values = values + size * correction

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax import Array
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.finite.mdp import MDP
@@ -39,7 +39,7 @@ def _model(mdp: MDP) -> Chain:
     probability, after, reward, ends = (field.swapaxes(0, 1).reshape(-1, field.shape[-1]) for field in mdp.outcomes)
     row_starts = np.arange(0, after.size + 1, after.shape[1], dtype=np.int32)
     entries = (probability * ~ends).ravel(), after.ravel().astype(np.int32), row_starts
-    going_on = sparse.csr_array(entries, (len(after), mdp.num_states))
+    going_on = scipy.sparse.csr_array(entries, (len(after), mdp.num_states))
     going_on.eliminate_zeros()
     return Chain(going_on, (probability * ends).sum(axis=1), (probability * reward).sum(axis=1))
 
@@ -81,7 +81,7 @@ def _mixed(model: Chain, probabilities: np.ndarray) -> Chain:
     """The model under a policy that is given as [states, actions] of probabilities."""
     states, actions = np.nonzero(probabilities)
     count = len(probabilities)
-    mixing = sparse.csr_array(
+    mixing = scipy.sparse.csr_array(
         (probabilities[states, actions], (states, actions * count + states)), (count, probabilities.size)
     )
     return Chain(*(mixing @ field for field in model))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import gymnasium
 import numpy as np
-from scipy import stats
+import scipy
 
 from swingy_jax.envs.finite.mdp import MDP
 
@@ -90,4 +90,4 @@ def _is_too_unlikely(counts: np.ndarray, chances: np.ndarray) -> bool:
     common = expected >= 5
     statistic = ((counts - expected)[common] ** 2 / expected[common]).sum()
     freedom = (common.sum(axis=1) - (common == (chances > 0)).all(axis=1)).clip(0).sum()
-    return bool(freedom and stats.chi2.sf(statistic, freedom) < _TOO_UNLIKELY)
+    return bool(freedom and scipy.stats.chi2.sf(statistic, freedom) < _TOO_UNLIKELY)
