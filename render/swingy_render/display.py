@@ -1,7 +1,9 @@
 """The window itself, which shows a canvas of a fixed size at whatever size it is given."""
 
+import contextlib
 import os
 import sys
+from collections.abc import Iterator
 
 import pygame
 
@@ -10,9 +12,11 @@ from swingy_render import RenderError
 _TITLE = "Swingy Monkey"
 
 
-def _start() -> None:
+@contextlib.contextmanager
+def _needing_a_screen() -> Iterator[None]:
+    """Windows' driver starts even with no desktop, and fails only when it opens a window."""
     try:
-        pygame.display.init()
+        yield
     except pygame.error as error:
         raise RenderError(f"there is no display ({error})") from None
 
@@ -20,7 +24,9 @@ def _start() -> None:
 def require_display() -> None:
     """With no screen SDL falls back on a driver that shows nothing, where a window would wait for a key for ever."""
     if sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"))):
-        _start()
+        with _needing_a_screen():
+            pygame.display.init()
+            pygame.Window(hidden=True).destroy()
         if pygame.display.get_driver() not in ("offscreen", "dummy"):
             return
     raise RenderError("there is no display")
@@ -30,11 +36,12 @@ class Display:
     """A window that is still open from the last game is kept as it is, so that it stays on the projector."""
 
     def __init__(self, size: tuple[int, int], full_screen: bool = False) -> None:
-        _start()
+        with _needing_a_screen():
+            pygame.display.init()
+            if pygame.display.get_surface() is None or pygame.display.get_caption()[:1] != (_TITLE,):
+                pygame.display.set_caption(_TITLE)
+                pygame.display.set_mode(size, pygame.RESIZABLE)
         self.canvas, self.windowed_size = pygame.Surface(size, depth=32), size
-        if pygame.display.get_surface() is None or pygame.display.get_caption()[:1] != (_TITLE,):
-            pygame.display.set_caption(_TITLE)
-            pygame.display.set_mode(size, pygame.RESIZABLE)
         if full_screen and not pygame.display.is_fullscreen():
             self.toggle_full_screen()
 

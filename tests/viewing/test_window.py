@@ -13,6 +13,7 @@ import pygame
 import pytest
 from PIL import ImageGrab
 
+import swingy_jax as sj
 from helpers import DATA, SWINGY
 from swingy_jax.core.errors import SwingyError
 from swingy_jax.envs.swingy.python_game import PythonGame
@@ -25,6 +26,19 @@ from swingy_render.track import Marks
 from swingy_render.window import Viewer
 
 GAME = DATA / "format-1" / "game.swingy"
+
+
+def test_a_driver_that_starts_but_can_open_no_window_is_no_display(monkeypatch):
+    """As on Windows with no desktop."""
+
+    def fail(*args, **kwargs):
+        raise pygame.error("Couldn't create window")
+
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setattr(pygame, "Window", fail)
+    monkeypatch.setattr(pygame.display, "get_driver", lambda: "windows")
+    with pytest.raises(SwingyError, match=r"no display .*create window.*--out"):
+        sj.replay(GAME)
 
 
 def test_keys_and_the_timeline():
