@@ -37,6 +37,7 @@ def test_the_games_that_count_are_those_that_a_plain_loop_would_play(lanes, monk
         ({"ticks": 1e5}, (1e6, 1e5)),
         ({"ticks": 2e6}, (1e6, 5e5)),
         ({"ticks": 1e9}, (5e7, 5e7)),
+        ({"ticks": 1e4, "features": "pixels", "model": "network"}, (1e5, 25_000)),
         ({"ticks": 1e5, "gravities": 4}, (1e6,)),
         ({"ticks": 1e5, "eval_ticks": 3e5}, (3e5, 3e5)),  # as a run is stored that has only one bound
         ({"ticks": 1e5, "eval_games": 50}, (np.inf, np.inf)),

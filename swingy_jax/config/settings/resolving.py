@@ -17,7 +17,6 @@ from swingy_jax.envs import catalog
 from swingy_jax.envs.swingy.rules import MIN_SPACING
 
 _PYTHON_GAMES, _SNAPSHOTS_FOR_VALUES = 100, 20
-_FEWEST_EVAL_TICKS = 100_000
 
 
 def describe(name: str) -> str:
@@ -108,7 +107,7 @@ _DEPENDENT = {
     "eval_games": "1,536 to 4,096, by the budget; 256 for a learner in plain Python",
     "eval_max_trees": "100 to 1,000, by the budget",
     "eval_ticks": "none if eval_games is given; else 1e6, less for a slow learner and more for a large budget",
-    "eval_ticks_high_gravity": "eval_ticks; for a short run with no eval_ticks or eval_games, a quarter of its ticks",
+    "eval_ticks_high_gravity": "eval_ticks; less for a short run, unless that or eval_games is given",
     "evaluations": "9 from about 25 million ticks, else 0",
 }
 
@@ -131,17 +130,17 @@ def _dependent_defaults(settings: Settings) -> Written:
 def _evaluation_defaults(settings: Settings, training_ticks: int) -> Written:
     """A million ticks are enough for the best policy to die 1,500 times at gravity 1. Slow learners get fewer."""
     if settings.in_python or settings.features == "pixels" or not settings.on_swingy:
-        fewest_ticks = _FEWEST_EVAL_TICKS
+        fewest_ticks, fewest_at_high_gravity = 100_000, 25_000
     elif settings.model == "network":
-        fewest_ticks = 500_000
+        fewest_ticks, fewest_at_high_gravity = 500_000, 100_000
     else:
-        fewest_ticks = 1_000_000
+        fewest_ticks, fewest_at_high_gravity = 1_000_000, 100_000
     ticks = training_ticks // 20  # a long training can afford a twentieth more for each gravity
     trees = ticks // MIN_SPACING
     cap = min(max(trees // 1024, 100), 1000)
     bound = max(ticks, fewest_ticks)
     # Even a poor policy uses up a high gravity's bound, and a short run would spend most of its time there.
-    high_gravity_bound = max(training_ticks // 4, _FEWEST_EVAL_TICKS)
+    high_gravity_bound = max(training_ticks // 4, fewest_at_high_gravity)
     is_short = high_gravity_bound < bound and not settings.model_fields_set & {"eval_games", "eval_ticks"}
     return {
         "eval_games": 256 if settings.in_python else min(max(trees // cap, 1536), 4096),
