@@ -103,7 +103,7 @@ def _draw_passes(chart: Chart, panel: Panel, axes: Axes) -> None:
         if seeds < ENOUGH_SEEDS or not passes.any():  # the bands of all that never pass would pile up
             shares[:, 1:] = np.nan
         chart.add_line(axes, Line(np.arange(1, len(passes) + 1), *shares.T), entry)
-    axes.set(ylim=(-0.03, 1.03), ylabel=f"seeds with a game over {PASS_MARK} so far")
+    axes.set(ylim=(-0.03, 1.03), ylabel=f"seeds that have passed {PASS_MARK}")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
