@@ -60,7 +60,8 @@ def _along_a_list(axes: Axes, searched: Choices, values: Sequence[object]) -> tu
     return places, [np.flatnonzero(places == place) for place in np.unique(places)]
 
 
-def _draw_panel(axes: Axes, panel: Panel) -> None:
+def _draw_panel(axes: Axes, panel: Panel) -> bool:
+    """Gives whether there were enough trials to draw the best of nearby ones."""
     colour = COLOURS[panel.variant_number % len(COLOURS)]
     if isinstance(panel.searched, Range):
         places, groups = _along_a_range(axes, panel.searched, panel.values)
@@ -85,6 +86,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
             )
     axes.set_xlabel(short(panel.setting, 28))
     axes.grid(axis="y", alpha=0.25)
+    return bool(best)
 
 
 def _fit_heights(axes: Axes, panels: Sequence[Panel]) -> None:
@@ -117,9 +119,10 @@ def plot_trials(rows: Sequence[Sequence[Panel]], quantity: str, ax: Axes | None 
             figsize=(max(_PANEL_WIDTH * across + 0.6, 4.4), _PANEL_HEIGHT * len(rows) + 0.5), layout="constrained"
         )
         grid = figure.subplots(len(rows), across, sharey="row", squeeze=False)
+        shows_best = False
         for row, row_of_axes in zip(rows, grid, strict=True):
             for panel, axes in zip(row, row_of_axes, strict=False):
-                _draw_panel(axes, panel)
+                shows_best |= _draw_panel(axes, panel)
             for spare in row_of_axes[len(row) :]:
                 spare.remove()
             row_of_axes[0].set_title(short(row[0].variant), loc="left", fontweight="bold")
@@ -131,5 +134,7 @@ def plot_trials(rows: Sequence[Sequence[Panel]], quantity: str, ax: Axes | None 
             "the winner": _WINNER,
             "the winner on fresh seeds": _FRESH,
         }
+        if not shows_best:
+            del keys["best of nearby trials"]
         legend(figure, figure.axes, keys)
     return figure

@@ -141,6 +141,8 @@ def test_the_command_goes_on_after_a_stop_between_its_two_runs(tuned, monkeypatc
 
 def test_the_plot_has_every_trial_where_it_belongs(tuned):
     assert [axes.get_xlabel() for axes in tuned.plot().axes] == ["alpha", "epsilon", "alpha"]
+    assert len(tuned.trials().query("variant == 'near'")) < 12  # too few to draw the best of nearby ones
+    assert "nearby" not in str(tuned.plot("alpha", variant="near").legends[0].texts)
     axes = Figure().add_subplot()
     tuned.plot("alpha", variant="near", ax=axes)
     trials = tuned.trials().query("variant == 'near'")
