@@ -49,7 +49,7 @@ def _equally_judged(rivals: Sequence[Entry], measure: Measure, pairs: np.ndarray
     """
     all_trees, all_deaths = _counts(rivals, measure)
     trees, deaths = all_trees[pairs], all_deaths[pairs]
-    lengths = np.array([entry.evaluation_length(measure) for entry in rivals])[pairs]
+    lengths = np.array([entry.evaluation_length for entry in rivals])[pairs]
     rare = (all_deaths < MANY_DEATHS).any(axis=-1)[pairs]
     too_long = (lengths > lengths[:, ::-1]) & rare[:, ::-1]
     if too_long.any():
@@ -71,7 +71,7 @@ def contest_of(rivals: Sequence[Entry], measure: Measure) -> Contest:
         pairs = np.column_stack([np.zeros(count - 1, int), np.arange(1, count)])
     if measure.counted:
         # No evaluation can show more trees per death than it has trees.
-        cap = max(np.nanmax(figures), *(entry.evaluation_length(measure) for entry in rivals))
+        cap = max(np.nanmax(figures), *(entry.evaluation_length for entry in rivals))
         return Contest(pairs, _equally_judged(rivals, measure, pairs), Scale.GEOMETRIC, count, cap)
     scale = Scale.MEANS_BY_RATIO if measure.swingy else Scale.PLAIN
     return Contest(pairs, figures[pairs], scale, count, rivals[0].cap(measure))

@@ -182,12 +182,14 @@ class Entry:
         """The most that a seed passed in its final evaluation."""
         return float(self.counts(measure.gravity)[0].max())
 
-    def evaluation_length(self, measure: Measure) -> float:
-        """About how many trees a policy that never died would pass in its final evaluation at the measure's gravity."""
+    @property
+    def evaluation_length(self) -> float:
+        """About how many trees a policy that never died would pass in its final evaluation at one gravity."""
         settings = self.settings
         trees = settings.eval_games * settings.eval_max_trees
-        most_ticks = settings.eval_ticks_by_gravity[self.place(measure.gravity) or 0]
-        return min(trees, max(most_ticks / MIN_SPACING, FEWEST_GAMES * settings.eval_max_trees))
+        if settings.eval_ticks is None:
+            return trees
+        return min(trees, max(settings.eval_ticks / MIN_SPACING, FEWEST_GAMES * settings.eval_max_trees))
 
     def cap(self, measure: Measure) -> float:
         """No seed's figure can be above it."""

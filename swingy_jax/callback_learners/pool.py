@@ -16,6 +16,7 @@ from swingy_jax.core.user_code import label_of
 from swingy_jax.core.waiting import progress_bar
 from swingy_jax.envs.swingy.rules import Rules
 from swingy_jax.training import episodes
+from swingy_jax.training.evaluation_bound import EvaluationBound
 from swingy_jax.training.records import Record
 
 
@@ -29,7 +30,7 @@ class PythonJob(NamedTuple):
     curve_points: int
     eval_games: int
     eval_max_trees: int
-    eval_ticks: tuple[float, ...]  # for each gravity
+    eval_bounds: tuple[EvaluationBound, ...]  # for each gravity
 
 
 def _frozen(learner: object, settings: Mapping[str, object]) -> Frozen:
@@ -51,7 +52,7 @@ def _evaluation(job: PythonJob) -> tasks.Evaluation:
     for gravity in job.rules.gravities:
         rng = episodes.compiled_rng(np.uint32(job.seed), np.uint32(0), np.uint32(gravity))
         game_sets.append(game_set(job.rules.replace(gravities=gravity, max_trees=job.eval_max_trees), rng))
-    return tasks.Evaluation(game_sets, job.eval_games, job.eval_ticks, episodes.FEWEST_GAMES)
+    return tasks.Evaluation(game_sets, job.eval_games, job.eval_bounds, episodes.FEWEST_GAMES)
 
 
 class PythonPool:

@@ -13,6 +13,7 @@ from swingy_jax.envs.swingy.callbacks import CallbackGame
 from swingy_jax.envs.swingy.evaluation_rng import EvaluationRng, GameSet
 from swingy_jax.envs.swingy.rules import Game, Rules, observe
 from swingy_jax.policies.python_player import PythonPlayer
+from swingy_jax.training.evaluation_bound import EvaluationBound
 
 type Trajectory = tuple[np.ndarray, np.ndarray, int]
 """A game's observations with the final one, its actions, and its cause of death."""
@@ -32,7 +33,7 @@ class Training(NamedTuple):
 class Evaluation(NamedTuple):
     game_sets: list[GameSet]  # one for each gravity
     games: int
-    ticks: tuple[float, ...]  # for each set: once its games have taken this many, no more are started
+    bounds: tuple[EvaluationBound, ...]  # one for each set
     fewest_games: int
 
 
@@ -69,16 +70,17 @@ def train_and_evaluate(task: tuple[Training, Evaluation], progress: Progress) ->
     training, evaluation = task
     learner, curve = _train(training, training.games, progress, _TRAINING_SHARE)
     player, played = PythonPlayer(learner), []
-    for games, most_ticks in zip(evaluation.game_sets, evaluation.ticks, strict=True):
-        ends, ticks = [], 0
+    for games, bound in zip(evaluation.game_sets, evaluation.bounds, strict=True):
+        ends, ticks, deaths = [], 0, 0
         for number in range(evaluation.games):
-            if ticks >= most_ticks and number >= evaluation.fewest_games:
+            if not bound.allows_more(ticks, deaths) and number >= evaluation.fewest_games:
                 break
             game = CallbackGame(games.rules, EvaluationRng(games, number))
             key = training.seed, number, game.game.gravity, 0
             player.play(game, key, f"seed {training.seed}, evaluation game {number}")
             ends.append((game.game.score, game.cause))
             ticks += game.ticks + _TICKS_A_COPY
+            deaths += game.cause > 0
             progress[0] += (1 - _TRAINING_SHARE) / (evaluation.games * len(evaluation.game_sets))
         played.append(np.array(ends, np.int64).reshape(-1, 2).T)
     progress[0] = 1.0

@@ -50,7 +50,7 @@ def timetable_of(variant: Variant) -> Timetable:
         curve_points=points,
         eval_games=settings.eval_games,
         eval_max_trees=settings.eval_max_trees,
-        eval_ticks=settings.eval_ticks_by_gravity,
+        eval_bounds=settings.eval_bounds,
         evaluations=settings.evaluations,
         snapshots=tuple((number + 1) / settings.snapshots for number in range(settings.snapshots)),
         even_points=even_points,
@@ -124,7 +124,7 @@ def python_job(variant: Variant, seed: int) -> PythonJob:
         points,
         settings.eval_games,
         settings.eval_max_trees,
-        settings.eval_ticks_by_gravity,
+        settings.eval_bounds,
     )
 
 

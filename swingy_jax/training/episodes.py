@@ -12,7 +12,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpy.typing import ArrayLike
 
 from swingy_jax.compiler.xla import any_run, bounded_jit, compute_once, on_cpu
 from swingy_jax.core.rng import Purpose, Rng
@@ -22,6 +21,7 @@ from swingy_jax.envs.interface import Step, VecEnv, where_games
 from swingy_jax.envs.swingy.rules import MIN_SPACING, Cause
 from swingy_jax.policies.kinds import Policy
 from swingy_jax.training.chunks import ChunkSize
+from swingy_jax.training.evaluation_bound import EvaluationBound
 
 COUNTS = ("games", "trees", "trees_squared", "trees_of_dead", *(cause.name.lower() for cause in Cause if cause))
 """The last axis of `count`: sums over games, then deaths by cause."""
@@ -46,11 +46,11 @@ def evaluation_lanes(runs: int, games: int) -> int:
 
 
 class Batch(Struct):
-    """The games from number `first` on. No more are started once they have taken `ticks`."""
+    """The games from number `first` on. No more are started once they have reached the `bound`."""
 
     first: np.uint32
     games: np.int32
-    ticks: np.ndarray | Array
+    bound: EvaluationBound
     lanes: int = static()
     capacity: int = static()  # the most games that a batch of this shape can hold
 
@@ -72,6 +72,7 @@ class Playing(NamedTuple):
     ended: Played  # by place in the batch
     started: Array  # the number of games
     spent: Array  # the ticks of the games that have ended
+    deaths: Array  # among those
     going: Array
 
 
@@ -102,7 +103,8 @@ def begin(env: VecEnv, rng: Rng, batch: Batch) -> Playing:
     lanes = _unplayed(env, batch.lanes)._replace(cause=jnp.where(place < batch.games, NOT_COUNTED, jnp.int32(0)))
     state = start_games(env, rng, batch.first + place.astype(jnp.uint32))
     started = jnp.minimum(batch.lanes, batch.games)
-    return Playing(state, place, lanes, _unplayed(env, batch.capacity), started, jnp.float32(0), jnp.bool(True))
+    ended = _unplayed(env, batch.capacity)
+    return Playing(state, place, lanes, ended, started, jnp.float32(0), jnp.int32(0), jnp.bool(True))
 
 
 def _refill(env: VecEnv, rng: Rng, batch: Batch, now: Playing) -> Playing:
@@ -113,15 +115,16 @@ def _refill(env: VecEnv, rng: Rng, batch: Batch, now: Playing) -> Playing:
     ended = jax.tree.map(lambda stored, field: stored.at[places].set(field, mode="drop"), now.ended, now.lanes)
     ticks = now.lanes.ticks.astype(jnp.float32)
     spent = now.spent + jnp.where(storing, ticks, 0).sum()
+    deaths = now.deaths + (storing & (now.lanes.cause > 0)).sum(dtype=jnp.int32)
 
     following = now.started + jnp.cumsum(over, dtype=jnp.int32) - 1
-    in_time = spent + jnp.where(over, 0, ticks).sum() < batch.ticks
+    in_time = batch.bound.allows_more(spent + jnp.where(over, 0, ticks).sum(), deaths)
     refilled = over & (following < batch.games) & (in_time | (following < FEWEST_GAMES))
     place = jnp.where(refilled, following, jnp.where(over, nowhere, now.place))
     fresh = start_games(env, rng, batch.first + place.astype(jnp.uint32)), _unplayed(env, batch.lanes)
     state, lanes = where_games(refilled, fresh, (now.env, now.lanes))
     started = now.started + refilled.sum(dtype=jnp.int32)
-    return Playing(state, place, lanes, ended, started, spent, (refilled | ~over).any())
+    return Playing(state, place, lanes, ended, started, spent, deaths, (refilled | ~over).any())
 
 
 def play_on(env: VecEnv, policy: Policy, rng: Rng, batch: Batch, playing: Playing, ticks: Array) -> Playing:
@@ -153,6 +156,13 @@ _compiled_begin = bounded_jit(begin)
 _compiled_play_on = bounded_jit(play_on)
 
 
+def _for_the_device(bound: EvaluationBound, spent: np.ndarray, deaths: np.ndarray) -> EvaluationBound:
+    """The most that any run has left. The device adds up ticks in float32, so it is told to play a little further."""
+    left = bound.left_after(spent, deaths).scaled(1.01)
+    by_run = (np.reshape(field, (-1, *np.shape(bound.ticks))) for field in left)
+    return EvaluationBound(*(field.max(axis=0).astype(np.float32) for field in by_run))
+
+
 def play_batches(
     begin_batch: Callable[[Batch], Playing],
     continue_batch: Callable[[Batch, Playing, int], Playing],
@@ -160,22 +170,21 @@ def play_batches(
     runs: int,
     lanes: int,
     games: int,
-    most_ticks: ArrayLike = np.inf,
+    bound: EvaluationBound,
     wanted: np.ndarray | EllipsisType = ...,
 ) -> Generator[float, None, tuple[np.ndarray, np.ndarray]]:
     """Drive compiled forms of `begin` and `play_on`, which may add leading axes for `runs` and their gravities.
 
     It yields the share that is done after each compiled call, and returns the games' scores and causes of death.
-    A game counts if those before it took under `most_ticks` in all, which may differ between gravities.
+    A game counts if those before it were within the `bound`, whose fields have any axis for gravities.
     Only the `wanted` runs are looked at.
     """
     capacity = max(lanes, min(_BATCH_GAMES, _MOST_STORED_GAMES // runs))
-    scores, causes, spent = [], [], np.zeros((), np.int64)
-    ticks_left = most_ticks = np.asarray(most_ticks, float)
+    scores, causes = [], []
+    spent = deaths = np.zeros((), np.int64)  # for each run, once there has been a batch
     for first in range(0, games, capacity):
         size = min(capacity, games - first)
-        # The device adds up ticks in float32, so it is told to play a little further than can count.
-        batch = Batch(np.uint32(first), np.int32(size), np.asarray(1.01 * ticks_left, np.float32), lanes, capacity)
+        batch = Batch(np.uint32(first), np.int32(size), _for_the_device(bound, spent, deaths), lanes, capacity)
         playing, going = begin_batch(batch), True
         chunk = ChunkSize(_FIRST_TICKS, most=2**30)  # each batch's own, since calls get cheaper as its runs end
         while going:
@@ -185,16 +194,18 @@ def play_batches(
             if going:
                 chunk.adjust()
                 by_games = (first + np.maximum(np.asarray(playing.started)[wanted] - lanes, 0)) / games
-                by_ticks = (spent + np.asarray(playing.spent)[wanted]) / most_ticks
+                by_ticks = (spent + np.asarray(playing.spent)[wanted]) / bound.ticks
                 yield float(np.maximum(by_games, by_ticks).clip(max=1).mean())
         score, cause, ticks = (np.asarray(field)[wanted][..., :size] for field in playing.ended)
-        spent_before = spent[..., None] + ticks.cumsum(axis=-1, dtype=np.int64) - ticks
-        counted = (spent_before < most_ticks[..., None]) | (np.arange(first, first + size) < FEWEST_GAMES)
+        died = cause > 0
+        ticks_before = spent[..., None] + ticks.cumsum(axis=-1, dtype=np.int64) - ticks
+        deaths_before = deaths[..., None] + died.cumsum(axis=-1) - died
+        by_game = EvaluationBound(*(np.expand_dims(field, -1) for field in bound))
+        counted = by_game.allows_more(ticks_before, deaths_before) | (np.arange(first, first + size) < FEWEST_GAMES)
         scores.append(score)
         causes.append(np.where(counted, cause, NOT_COUNTED))
-        spent = spent + ticks.sum(axis=-1, dtype=np.int64)
-        ticks_left = (most_ticks - spent).reshape(-1, *most_ticks.shape).max(axis=0)
-        if (ticks_left <= 0).all() and first + size >= FEWEST_GAMES:
+        spent, deaths = spent + ticks.sum(axis=-1, dtype=np.int64), deaths + died.sum(axis=-1)
+        if not np.any(bound.allows_more(spent, deaths)) and first + size >= FEWEST_GAMES:
             break
         yield (first + size) / games
     return np.concatenate(scores, axis=-1), np.concatenate(causes, axis=-1)
@@ -218,6 +229,7 @@ def play_games(
         runs=1,
         lanes=evaluation_lanes(1, games),
         games=games,
+        bound=EvaluationBound(),
     )
     told = 0
     while True:

@@ -19,7 +19,8 @@ class Evaluator:
         if on_cpu():
             # Games that are in play when the bound on ticks is reached are played for nothing, so keep them few.
             longest_game = MIN_SPACING * timetable.eval_max_trees
-            games = int(min(games, timetable.ticks_to_evaluate(timetable.eval_games).min() / longest_game / 2 + 1))
+            fewest_ticks = min(min(bound.ticks, bound.fewer_ticks) for bound in timetable.eval_bounds)
+            games = int(min(games, fewest_ticks / longest_game / 2 + 1))
         self.lanes = episodes.evaluation_lanes(1 if on_cpu() else program.width, games)
 
     def steps(
@@ -51,7 +52,7 @@ class Evaluator:
             runs=program.lanes,
             lanes=self.lanes,
             games=games,
-            most_ticks=self.timetable.ticks_to_evaluate(games),
+            bound=self.timetable.bound_of(games),
             wanted=np.argsort(turns)[: len(jobs)],
         )
         counts.extend(episodes.count(score, cause))

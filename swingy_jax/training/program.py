@@ -14,6 +14,7 @@ from swingy_jax.core.struct import named_arrays, with_arrays
 from swingy_jax.envs.interface import VecEnv, where_games
 from swingy_jax.training import episodes
 from swingy_jax.training.episodes import Batch, Playing
+from swingy_jax.training.evaluation_bound import EvaluationBound
 from swingy_jax.training.experiment import Config, Experiment, by_config
 from swingy_jax.training.loop import Loop, Report
 from swingy_jax.training.policy import LearnedPolicy
@@ -129,15 +130,15 @@ class Program:
         function: Callable[[VecEnv, Rng, Batch, SoFar], Playing],
         playing: SoFar,
     ) -> Playing:
-        """The `batch` has a bound on ticks for each gravity."""
+        """The `batch` has a bound for each gravity."""
         experiment = self._loop(run).experiment
 
-        def at_gravity(column: tuple[Array, Array, SoFar]) -> Playing:
-            gravity, most_ticks, games = column
+        def at_gravity(column: tuple[Array, EvaluationBound, SoFar]) -> Playing:
+            gravity, bound, games = column
             env, rng = experiment.evaluation_env(gravity, max_trees), episodes.evaluation_rng(run.seed, 0, gravity)
-            return function(env, rng, batch.replace(ticks=most_ticks), games)
+            return function(env, rng, batch.replace(bound=bound), games)
 
-        return jax.lax.map(at_gravity, (jnp.array(experiment.gravities, jnp.int32), batch.ticks, playing))
+        return jax.lax.map(at_gravity, (jnp.array(experiment.gravities, jnp.int32), batch.bound, playing))
 
     def _begin(self, wanted: Array, run: Runs, shared: tuple[Batch, Array]) -> Playing:
         def begin(env: VecEnv, rng: Rng, batch: Batch, _: None) -> Playing:

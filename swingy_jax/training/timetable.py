@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swingy_jax.compiler.xla import BLOCK, on_cpu
+from swingy_jax.training.evaluation_bound import EvaluationBound
 
 MAX_BATCH = 2**24
 FLUSH_ROUNDS = 2**16
@@ -35,7 +36,7 @@ class Timetable:
     curve_points: int
     eval_games: int
     eval_max_trees: int
-    eval_ticks: tuple[float, ...]  # for each gravity
+    eval_bounds: tuple[EvaluationBound, ...]  # for each gravity
     evaluations: int = 0
     snapshots: tuple[float, ...] = ()  # rising shares of the budget
     even_points: bool = False  # as in format 1; else point k of n ends at (k / n)², which shows the start in detail
@@ -56,9 +57,9 @@ class Timetable:
     def long_evaluation(self) -> bool:
         return self.eval_games * self.eval_max_trees * (self.evaluations + 1) > _BRIEF_TREES
 
-    def ticks_to_evaluate(self, games: int) -> np.ndarray:
-        """The bound on an evaluation's ticks at each gravity, in proportion to its `games`."""
-        return np.array(self.eval_ticks) * games / self.eval_games
+    def bound_of(self, games: int) -> EvaluationBound:
+        """That of an evaluation, with an entry for each gravity. Its ticks are in proportion to its `games`."""
+        return EvaluationBound(*np.array(self.eval_bounds).T).scaled(games / self.eval_games)
 
     @property
     def _grain(self) -> int:

@@ -3,6 +3,7 @@ import pytest
 import swingy_jax as sj
 from swingy_jax.callback_learners.learner_settings import settable_names
 from swingy_jax.callback_learners.pool import PythonJob, check_learner, trained
+from swingy_jax.training.evaluation_bound import EvaluationBound
 
 
 class Plain:
@@ -84,7 +85,7 @@ class Counting(Plain):
 )
 def test_a_setting_holds_from_the_constructor_on(learner, settings, after_a_game):
     check_learner(learner, settings)
-    result = trained(PythonJob(0, 0, learner, settings, sj.Rules(), 1, 1, 1, 1, (1e6, 1e6)))
+    result = trained(PythonJob(0, 0, learner, settings, sj.Rules(), 1, 1, 1, 1, (EvaluationBound(),) * 2))
     assert {name: getattr(result, name) for name in after_a_game} == after_a_game
     assert Plain.BINS == 4
 

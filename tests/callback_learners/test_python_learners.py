@@ -11,6 +11,7 @@ from helpers import python
 from swingy_jax.callback_learners.pool import PythonJob, PythonPool, trained
 from swingy_jax.classic import SwingyMonkey
 from swingy_jax.envs.swingy.game_rng import SeededRng
+from swingy_jax.training.evaluation_bound import EvaluationBound
 
 VISITS = []
 
@@ -50,7 +51,7 @@ class Untidy(Explorer):
 
 
 def job(learner, seed=0, variant=0, games=12, **settings):
-    return PythonJob(variant, seed, learner, settings, sj.Rules(max_trees=6), games, 6, 3, 4, (1e6, 1e6))
+    return PythonJob(variant, seed, learner, settings, sj.Rules(max_trees=6), games, 6, 3, 4, (EvaluationBound(),) * 2)
 
 
 def finish(jobs):

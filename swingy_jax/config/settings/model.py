@@ -18,6 +18,7 @@ from swingy_jax.config.settings.kinds import (
     Word,
 )
 from swingy_jax.envs.swingy.rules import LIMITS, Rules
+from swingy_jax.training.evaluation_bound import EvaluationBound
 
 MAX_TICKS, MAX_GAMES, MAX_PARALLEL_GAMES = 10**15, 10**9, 2**20
 MAX_TREES_IN_PLAY = 2**30
@@ -159,7 +160,7 @@ class Settings(BaseModel):
         None, "Past the first 32, none of those starts once they have taken this many ticks.", ge=1, le=MAX_TICKS
     )
     eval_ticks_high_gravity: Whole | None = _setting(
-        None, "That bound at each gravity but the lowest, where games last far longer.", ge=1, le=MAX_TICKS
+        None, "A smaller bound at all but the lowest gravity, once 50 games have ended in death.", ge=1, le=MAX_TICKS
     )
     evaluations: Whole = _setting(0, "Evaluations on the way, each with 256 of those games or a tenth.", ge=0, le=99)
     curve_points: Whole = _setting(200, "The most points in a learning curve.", ge=1, le=10_000)
@@ -171,10 +172,11 @@ class Settings(BaseModel):
         return Rules(**{name: getattr(self, name) for name in LIMITS})
 
     @property
-    def eval_ticks_by_gravity(self) -> tuple[float, ...]:
-        at_lowest = self.eval_ticks or math.inf
-        higher_gravities = self.gravities[1:] if self.on_swingy else ()
-        return at_lowest, *(self.eval_ticks_high_gravity or at_lowest for _ in higher_gravities)
+    def eval_bounds(self) -> tuple[EvaluationBound, ...]:
+        """One for each gravity."""
+        at_lowest = EvaluationBound(self.eval_ticks or math.inf)
+        at_higher = at_lowest._replace(fewer_ticks=self.eval_ticks_high_gravity or math.inf)
+        return at_lowest, *(at_higher for _ in self.gravities[1:] if self.on_swingy)
 
     @property
     def on_swingy(self) -> bool:

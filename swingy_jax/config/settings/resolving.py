@@ -107,7 +107,7 @@ _DEPENDENT = {
     "eval_games": "1,536 to 4,096, by the budget; 256 for a learner in plain Python",
     "eval_max_trees": "100 to 1,000, by the budget",
     "eval_ticks": "none if eval_games is given; else 1e6, less for a slow learner and more for a large budget",
-    "eval_ticks_high_gravity": "eval_ticks; less for a short run, unless that or eval_games is given",
+    "eval_ticks_high_gravity": "none if eval_games or eval_ticks is given; else a share of a short run's ticks",
     "evaluations": "9 from about 25 million ticks, else 0",
 }
 
