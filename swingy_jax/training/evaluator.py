@@ -43,7 +43,7 @@ class Evaluator:
         # Every device gets a job before any gets a second. Spare lanes repeat the first job, and play nothing.
         turns = np.arange(program.lanes).reshape(program.width, -1).T.ravel()
         wanted = turns < len(jobs)
-        rows = np.where(wanted, turns, 0)
+        rows = np.where(wanted, turns, 0).tolist()
         placed = program.place(stack([policies[row] for row in rows]))
         runs = program.runs([jobs[row].experiment for row in rows], [jobs[row].seed for row in rows])
         score, cause = yield from episodes.play_batches(
