@@ -18,6 +18,7 @@ def _needing_a_screen() -> Iterator[None]:
     try:
         yield
     except pygame.error as error:
+        pygame.display.quit()  # so that a later window may use another driver
         raise RenderError(f"there is no display ({error})") from None
 
 
