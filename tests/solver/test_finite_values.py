@@ -58,7 +58,7 @@ def test_a_huge_penalty_hides_no_small_gain():
 
 @pytest.mark.parametrize(("gamma", "method"), [(0.9, "value"), (0.9999, "policy"), (1, "value")])
 def test_a_large_tangled_world_is_solved_without_elimination(gamma, method, monkeypatch):
-    monkeypatch.setattr("swingy_jax.solver.chains.spsolve", None)
+    monkeypatch.setattr("scipy.sparse.linalg.spsolve", None)
     random, states = np.random.default_rng(0), 3000
     after, rewards = random.integers(states, size=(states, 2, 3)), random.normal(size=(states, 2, 3)) - 2 * (gamma == 1)
     ends = (after < 30) & (gamma == 1)
